@@ -1,0 +1,63 @@
+# `make` builds build/pyprof. scripts/test builds and runs everything else.
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+PACKAGES := libelf libprotobuf-c zlib
+VERSION := $(file < VERSION)
+WARNINGS := -Wall -Wextra -Werror
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+COMPILE_FLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DPP_VERSION='"$(VERSION)"' \
+	-Isrc -I. -isystem $(BUILD)/generated $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+LIBRARIES := -pthread $(shell $(PKG_CONFIG) --libs $(PACKAGES))
+
+PROTOS := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
+LIBRARY_SOURCES := $(wildcard src/*/*.c) $(PROTOS)
+COMMAND_SOURCES := $(wildcard cmd/*.c)
+UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+
+objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
+
+.PHONY: all generated unit-tests compile-flags clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/pyprof
+
+generated: $(PROTOS)
+
+unit-tests: $(UNIT_TESTS)
+
+compile-flags:
+	@echo $(subst ",\",$(COMPILE_FLAGS))
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/pyprof: $(call objects,release,$(COMMAND_SOURCES) $(LIBRARY_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/release/%.o: %.c VERSION | generated
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/sanitized/%.o: %.c VERSION | generated
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) $(SANITIZERS) -O1 -g -MMD -MP -c -o $@ $<
+
+$(BUILD)/sanitized/libpyprof.a: $(call objects,sanitized,$(LIBRARY_SOURCES) $(UNIT_SUPPORT))
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/sanitized/pyprof: $(call objects,sanitized,$(COMMAND_SOURCES) $(LIBRARY_SOURCES))
+	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libpyprof.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+$(BUILD)/generated/%.pb-c.c: proto/%.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=proto --c_out=$(@D) $<
+
+-include $(shell find $(BUILD)/release $(BUILD)/sanitized -name '*.d' 2>/dev/null)

@@ -1,0 +1,66 @@
+#include "base/resource.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *or_exit(void *block)
+{
+    if (!block) {
+        fputs("pyprof: out of memory\n", stderr);
+        _exit(1);
+    }
+    return block;
+}
+
+void *pp_alloc(size_t size)
+{
+    return or_exit(calloc(1, size ? size : 1));
+}
+
+void *pp_realloc(void *block, size_t size)
+{
+    return or_exit(realloc(block, size ? size : 1));
+}
+
+char *pp_strdup(const char *text)
+{
+    return or_exit(strdup(text));
+}
+
+char *pp_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return or_exit(length < 0 ? NULL : text);
+}
+
+void pp_drop_memory(void *pointer_to_pointer)
+{
+    void *block;
+    memcpy(&block, pointer_to_pointer, sizeof block);
+    free(block);
+}
+
+void pp_drop_fd(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+void pp_drop_file(FILE **file)
+{
+    if (*file)
+        fclose(*file);
+}
+
+void pp_drop_dir(DIR **dir)
+{
+    if (*dir)
+        closedir(*dir);
+}

@@ -1,0 +1,135 @@
+/* The in-memory profile, of which every output is a view. Strings, functions, locations, stacks
+ * and label sets are interned: an id is an index into its table, and equal ids mean equal values.
+ * Id 0 is the empty value of each table. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint32_t pp_id;
+
+/* Frames that are no function. */
+#define PP_MARKER_NO_PYTHON "[no python]"
+#define PP_MARKER_TRUNCATED "[truncated]"
+#define PP_MARKER_UNREADABLE "[unreadable]"
+#define PP_MARKER_UNSAMPLED "[unsampled]"
+#define PP_MARKER_GIL_WAIT "[gil wait]"
+#define PP_MARKER_GC "[gc]" /* Or "[gc gen 2]". */
+
+/* The order of the values in a profile that pyprof records. */
+enum { PP_VALUE_SAMPLES, PP_VALUE_CPU, PP_VALUE_WALL, PP_VALUE_TASK };
+enum { PP_MAX_VALUES = 8 };
+
+struct pp_value_type {
+    pp_id name, unit;
+};
+
+struct pp_function {
+    pp_id name, file;
+    int32_t start_line;
+};
+
+/* A file of machine code. */
+struct pp_mapping {
+    uint64_t start, limit, file_offset;
+    pp_id file, build_id;
+};
+
+struct pp_location {
+    pp_id function;
+    int32_t line;
+    uint64_t address; /* With `mapping`, for native frames; both are 0 in a Python frame. */
+    uint64_t mapping; /* A pp_id, as wide as leaves the key no padding. */
+};
+
+/* A stack is its innermost frame and the stack of that frame's callers, whose id is lower. */
+struct pp_stack {
+    pp_id callers, location;
+};
+
+/* A label set is its last label and the set of those before it, whose id is lower. */
+struct pp_label {
+    pp_id others, key;
+    pp_id text, unit; /* `text` is 0 in a numeric label. */
+    int64_t number;
+};
+
+struct pp_sample {
+    pp_id stack, labels;
+};
+
+/* Views read these tables directly (`profile->stacks[id].key`, `hmlen(profile->stacks)`), and
+ * only the functions below write them. */
+struct pp_profile {
+    struct {
+        char *key;
+    } * strings;
+    struct {
+        struct pp_function key;
+    } * functions;
+    struct {
+        struct pp_mapping key;
+    } * mappings;
+    struct {
+        struct pp_location key;
+    } * locations;
+    struct {
+        struct pp_stack key;
+    } * stacks;
+    struct {
+        struct pp_label key;
+    } * labels;
+    struct {
+        struct pp_sample key;
+    } * samples;
+    int64_t *values; /* `type_count` for each sample. */
+
+    struct pp_value_type types[PP_MAX_VALUES];
+    size_t type_count;
+    size_t default_type;
+    struct pp_value_type period_type;
+    int64_t period;
+    int64_t start_time; /* Since the epoch. */
+    int64_t duration;
+    pp_id program;   /* The string that names what was recorded: the interpreter's file. */
+    pp_id *comments; /* Strings for people. */
+};
+
+/* A profile with no value types. */
+struct pp_profile *pp_profile_new(void);
+/* One with pyprof's types: samples, cpu (the default), wall and, on request, task. */
+struct pp_profile *pp_profile_new_recording(int64_t period, bool with_tasks);
+void pp_profile_free(struct pp_profile *profile);
+
+/* Bytes that are not UTF-8 are escaped, so that every string in a profile is valid. */
+pp_id pp_profile_string(struct pp_profile *profile, const char *text);
+pp_id pp_profile_function(struct pp_profile *profile, const char *name, const char *file,
+                          int32_t start_line);
+pp_id pp_profile_mapping(struct pp_profile *profile, struct pp_mapping mapping);
+pp_id pp_profile_location(struct pp_profile *profile, struct pp_location location);
+/* The location of a marker frame. */
+pp_id pp_profile_marker(struct pp_profile *profile, const char *name);
+pp_id pp_profile_stack(struct pp_profile *profile, pp_id callers, pp_id location);
+pp_id pp_profile_text_label(struct pp_profile *profile, pp_id others, const char *key,
+                            const char *text);
+pp_id pp_profile_number_label(struct pp_profile *profile, pp_id others, const char *key,
+                              int64_t number);
+
+/* Adds `type_count` values to the sample, and returns the sample's index. */
+size_t pp_profile_add(struct pp_profile *profile, struct pp_sample sample, const int64_t *values);
+/* Drops the samples; every id stays valid. */
+void pp_profile_clear_samples(struct pp_profile *profile);
+
+/* Adds the samples of `from`, and only what they refer to. Value types are matched by name. */
+void pp_profile_merge(struct pp_profile *into, const struct pp_profile *from);
+
+static inline const char *pp_profile_text(const struct pp_profile *profile, pp_id string)
+{
+    return profile->strings[string].key;
+}
+
+static inline int64_t *pp_profile_values(const struct pp_profile *profile, size_t sample)
+{
+    return profile->values + sample * profile->type_count;
+}

@@ -1,0 +1,22 @@
+/* How a recording went: what a reader needs to know in order to trust its profile. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct pp_quality {
+    int processes, threads; /* Seen so far, ended ones included. */
+    char python[24];        /* The first target's version. */
+    int64_t rounds;         /* The rate reached is this over the duration. */
+    int64_t own_cpu;        /* The sampler's CPU time. */
+
+    int64_t busy_ticks; /* Ticks that found a thread running, */
+    int64_t late_ticks; /* those that waited for a core, so that they are biased, */
+    int64_t
+        unreachable_ticks; /* and those that lost frames, with the thread's core out of reach. */
+
+    bool rate_lowered;       /* To keep within the cost limit. The weights are still right. */
+    bool cores_out_of_reach; /* The target may run on a core that pyprof may not. */
+    bool coarse_cpu_clock;   /* The kernel has no schedstat, so CPU time comes in 10 ms steps. */
+    bool states_withheld;    /* The `syscall` files do not open, so some states are `unknown`. */
+};

@@ -1,0 +1,90 @@
+/* Where one build of CPython keeps what pyprof reads. Readers ask whether a field is present,
+ * never which version they face. offsets/ measures the values from real headers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Offsets are bytes from the start of the struct that the group names. 0 is a valid one. */
+enum { PP_ABSENT = INT32_MIN };
+
+static inline bool pp_has(int32_t field)
+{
+    return field != PP_ABSENT;
+}
+
+enum pp_line_format {
+    PP_LINES_LNOTAB,    /* 3.8, 3.9 */
+    PP_LINES_RANGES,    /* 3.10 */
+    PP_LINES_LOCATIONS, /* 3.11 on */
+};
+
+struct pp_layout {
+    struct {
+        int32_t finalizing, first_interpreter;
+        int32_t gil; /* The struct itself, where all interpreters share one (up to 3.11). */
+        int32_t gc;  /* The struct itself (3.8). */
+    } runtime;
+    struct {
+        int32_t next, id, first_thread, modules;
+        int32_t gil; /* A pointer (3.12 on). */
+        int32_t gc;  /* The struct itself (3.9 on). */
+    } interpreter;
+    struct {
+        int32_t size, last_holder, locked, switch_number;
+        int32_t enabled; /* Free-threaded builds. */
+    } gil;
+    struct {
+        int32_t collecting;
+        int32_t count1, count2; /* Absent where the counts do not reveal the generation. */
+        int32_t frame;          /* The frame that started the collection (3.15). */
+    } gc;
+    struct {
+        int32_t size, next, interpreter, id, dict, pthread;
+        int32_t native_id;
+        int32_t frame;  /* Points at the innermost frame, or is absent and `cframe` leads to it. */
+        int32_t cframe; /* 3.11, 3.12 */
+        int32_t chunk, stack_top;
+        int32_t exception_state; /* exc_info, which chains the running generators. */
+        int32_t attached;        /* `state`, an int that is 1 while it runs Python (3.13 on). */
+    } thread;
+    struct {
+        int32_t frame;
+    } cframe;
+    struct {
+        int32_t previous, size, top, data;
+    } chunk;
+    struct {
+        int32_t previous;
+    } exception_state;
+    struct {
+        int32_t locals; /* localsplus, and so the size of the fixed part. */
+        int32_t previous, code, globals;
+        int32_t instruction_pointer; /* prev_instr or instr_ptr (3.11 on). */
+        int32_t instruction_index;   /* f_lasti, an int (up to 3.10). */
+        int32_t instruction_unit;    /* No offset: the bytes in one step of f_lasti. */
+        int32_t owner;               /* A byte: 0 thread, 1 generator, 3 and up an entry frame. */
+        int32_t is_entry;            /* A byte (3.11). */
+        int32_t bytecode_copy;       /* tlbc_index, an int (3.14t on). */
+        int32_t tag_mask;            /* No offset: the tag bits of a reference, or 0. */
+    } frame;
+    struct {
+        int32_t frame; /* The struct itself, gi_iframe (3.11 on). */
+        int32_t state; /* gi_frame_state, a signed byte. */
+        int32_t exception_state;
+        int32_t running; /* No offset: the value of `state` while it executes. */
+    } generator;
+    struct {
+        int32_t size; /* Of the fixed part. */
+        int32_t name, qualified_name, filename, first_line, line_table;
+        int32_t bytecode;        /* co_code_adaptive (3.11 on). */
+        int32_t bytecode_copies; /* co_tlbc (3.14t on). */
+        int32_t first_traceable, version;
+        int32_t frame_words;             /* co_framesize (3.12 on). */
+        int32_t local_count, stack_size; /* co_nlocalsplus and co_stacksize (3.11 on). */
+        enum pp_line_format line_format;
+    } code;
+    struct {
+        int32_t type, item_count; /* ob_type, ob_size */
+    } object;
+};

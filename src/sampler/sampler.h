@@ -1,0 +1,39 @@
+/* Samples Python processes from threads of its own. `record`, `top` and `agent` share it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+#include "profile/quality.h"
+
+struct pp_sampler_options {
+    pid_t pid;
+    /* We started the process, which may not have become Python yet: wait for that, and count its
+     * CPU time from its start. */
+    bool launched;
+    int rate;         /* Samples a second. */
+    int64_t duration; /* 0 for no limit. */
+};
+
+struct pp_sampler;
+
+/* Attaches and starts. The new threads inherit the caller's signal mask. Only they change their
+ * own scheduling, so the caller may still start processes. */
+struct pp_sampler *pp_sampler_start(const struct pp_sampler_options *options,
+                                    struct pp_error *error);
+
+/* A descriptor that turns readable when the duration is over or no target is left. */
+int pp_sampler_finished_fd(const struct pp_sampler *sampler);
+
+/* The totals so far. Cheap enough for a progress line. */
+struct pp_quality pp_sampler_quality(struct pp_sampler *sampler);
+
+/* Stops sampling. Fails, with the reason, if no interpreter was ever found. */
+bool pp_sampler_stop(struct pp_sampler *sampler, struct pp_error *error);
+
+/* A new profile of all the time since the last call, or since the start; the caller frees it.
+ * Works while sampling goes on, with no gap between one profile and the next, and after a stop. */
+struct pp_profile *pp_sampler_take(struct pp_sampler *sampler);
+
+void pp_sampler_free(struct pp_sampler *sampler);
