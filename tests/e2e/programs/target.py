@@ -1,0 +1,57 @@
+"""What the target programs share. Each is run as `python FILE NAME [ARGUMENT...]`.
+
+A program prints `ready` in its steady state and runs until it is killed. It answers SIGUSR1 with
+one line of JSON: `facts`, which is what it knows about itself.
+"""
+
+import json
+import signal
+import sys
+import threading
+import time
+
+facts = {}
+_facts_lock = threading.Lock()
+
+
+def run(programs):
+    signal.signal(signal.SIGUSR1, lambda *_: print(json.dumps(facts.copy()), flush=True))
+    programs[sys.argv[1]](*map(int, sys.argv[2:]))
+
+
+def ready():
+    print("ready", flush=True)
+
+
+def in_thread(function, *arguments, name=None):
+    thread = threading.Thread(target=function, args=arguments, name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+def park():
+    """Sleep for good, yet wake now and then: a signal may have gone to another thread."""
+    while True:
+        time.sleep(5)
+
+
+def burn(seconds):
+    """Run bytecode for about this much CPU time."""
+    for _ in range(int(seconds * _loops_a_second)):
+        pass
+
+
+def timed(function, *arguments):
+    """Call `function`, and add its CPU seconds by the kernel's clock to `facts`."""
+    start = time.thread_time()
+    function(*arguments)
+    used = time.thread_time() - start
+    with _facts_lock:
+        facts[function.__name__] = facts.get(function.__name__, 0) + used
+
+
+# `burn` counts loops: reading the CPU clock enters the scheduler, which would attract late ticks.
+_loops_a_second = 200_000
+_start = time.thread_time()
+burn(1)
+_loops_a_second /= time.thread_time() - _start

@@ -1,0 +1,125 @@
+"""Programs that measure their own CPU time by function, in shapes that mislead samplers."""
+
+import hashlib
+import random
+import threading
+import time
+
+from target import burn, in_thread, park, ready, run, timed
+
+
+def parse(seconds):
+    burn(seconds)
+
+
+def render(seconds):
+    burn(seconds)
+
+
+def checksum(data):
+    hashlib.sha256(data).digest()
+
+
+def rest(seconds):
+    time.sleep(seconds)
+
+
+def bursts():
+    """Two threads work briefly, then sleep for longer."""
+
+    def loop(function, seconds):
+        while True:
+            timed(function, seconds)
+            rest(random.uniform(0.003, 0.007))
+
+    in_thread(loop, parse, 0.003)
+    in_thread(loop, render, 0.001)
+    ready()
+    park()
+
+
+def steps():
+    """Two equal steps, then a sleep: late ticks favour the second."""
+    ready()
+    while True:
+        timed(parse, 0.001)
+        timed(render, 0.001)
+        rest(0.001)
+
+
+def gil_steps():
+    """Two threads each alternate a step inside the GIL with one outside it."""
+    data = bytes(1 << 20)
+
+    def loop(function):
+        while True:
+            timed(function, 0.001)
+            timed(checksum, data)
+            rest(random.uniform(0, 0.002))
+
+    in_thread(loop, parse)
+    ready()
+    loop(render)
+
+
+def jobs():
+    """A new thread for each job of 3 ms."""
+
+    def job():
+        timed(parse, 0.002)
+        timed(render, 0.001)
+
+    ready()
+    while True:
+        in_thread(job).join()
+
+
+def one_busy():
+    ready()
+    while True:
+        timed(parse, 0.002)
+
+
+def idle_threads(count=1000):
+    """One thread works beside many that never wake."""
+    threading.stack_size(256 << 10)
+    for _ in range(count):
+        in_thread(threading.Event().wait)
+    one_busy()
+
+
+def waking_threads(count=1000):
+    """Many threads that each work for 0.3 ms about once a second."""
+
+    def loop(function):
+        while True:
+            rest(random.uniform(0.2, 1.8))
+            timed(function, 0.0003)
+
+    threading.stack_size(256 << 10)
+    for n in range(count):
+        in_thread(loop, parse if n % 3 else render)
+    ready()
+    park()
+
+
+def busy_threads(count=500):
+    """Many threads that always want a core, and need no GIL for their work."""
+    data = bytes(32 << 20)
+    gate = threading.Lock()
+
+    def loop():
+        with gate:
+            pass
+        while True:
+            checksum(data)
+
+    with gate:
+        for _ in range(count):
+            in_thread(loop)
+        ready()
+    park()
+
+
+if __name__ == "__main__":
+    run(globals())
