@@ -46,6 +46,9 @@ $(BUILD)/sanitized/%.o: %.c VERSION | generated
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(SANITIZERS) -O1 -g -MMD -MP -c -o $@ $<
 
+# stb_ds's hash functions shift bytes into the sign bit, which GNU C defines.
+$(BUILD)/sanitized/src/base/containers.o: SANITIZERS += -fno-sanitize=shift-base
+
 $(BUILD)/sanitized/libpyprof.a: $(call objects,sanitized,$(LIBRARY_SOURCES) $(UNIT_SUPPORT))
 	rm -f $@ && $(AR) qcs $@ $^
 

@@ -101,6 +101,7 @@ struct pp_profile *pp_profile_new(void);
 /* One with pyprof's types: samples, cpu (the default), wall and, on request, task. */
 struct pp_profile *pp_profile_new_recording(int64_t period, bool with_tasks);
 void pp_profile_free(struct pp_profile *profile);
+void pp_profile_drop(struct pp_profile **profile); /* For PP_AUTO. */
 
 /* Bytes that are not UTF-8 are escaped, so that every string in a profile is valid. */
 pp_id pp_profile_string(struct pp_profile *profile, const char *text);
@@ -111,10 +112,17 @@ pp_id pp_profile_location(struct pp_profile *profile, struct pp_location locatio
 /* The location of a marker frame. */
 pp_id pp_profile_marker(struct pp_profile *profile, const char *name);
 pp_id pp_profile_stack(struct pp_profile *profile, pp_id callers, pp_id location);
+/* An empty text adds no label. */
 pp_id pp_profile_text_label(struct pp_profile *profile, pp_id others, const char *key,
                             const char *text);
 pp_id pp_profile_number_label(struct pp_profile *profile, pp_id others, const char *key,
                               int64_t number);
+
+/* NULL if the set has no such label. */
+const struct pp_label *pp_profile_find_label(const struct pp_profile *profile, pp_id labels,
+                                             const char *key);
+/* The position of a value type, or -1. */
+int pp_profile_find_type(const struct pp_profile *profile, const char *name);
 
 /* Adds `type_count` values to the sample, and returns the sample's index. */
 size_t pp_profile_add(struct pp_profile *profile, struct pp_sample sample, const int64_t *values);
@@ -132,4 +140,11 @@ static inline const char *pp_profile_text(const struct pp_profile *profile, pp_i
 static inline int64_t *pp_profile_values(const struct pp_profile *profile, size_t sample)
 {
     return profile->values + sample * profile->type_count;
+}
+
+/* Values from a file can be anything. */
+static inline int64_t pp_saturating_add(int64_t a, int64_t b)
+{
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? (b < 0 ? INT64_MIN : INT64_MAX) : sum;
 }

@@ -1,0 +1,284 @@
+#include "profile/profile.h"
+
+#include "base/containers.h"
+#include "base/text.h"
+
+/* The index of `item`, which is added if it is new. hmputs hashes once and leaves the index in the
+ * table's header. */
+#define INTERN(table, item)                                                                        \
+    ({                                                                                             \
+        __typeof__(*(table)) entry = {item};                                                       \
+        hmputs(table, entry);                                                                      \
+        (pp_id) stbds_temp((table)-1);                                                             \
+    })
+
+/* Unlike hmputs, shputs cannot be trusted with a key that is already there. */
+static pp_id intern_valid_string(struct pp_profile *profile, const char *text)
+{
+    ptrdiff_t known = shgeti(profile->strings, text);
+    if (known >= 0)
+        return known;
+    __typeof__(*profile->strings) entry = {(char *)text};
+    shputs(profile->strings, entry);
+    return shlen(profile->strings) - 1;
+}
+
+struct pp_profile *pp_profile_new(void)
+{
+    struct pp_profile *profile = pp_alloc(sizeof *profile);
+    sh_new_arena(profile->strings);
+    intern_valid_string(profile, "");
+    INTERN(profile->functions, (struct pp_function){0});
+    INTERN(profile->mappings, (struct pp_mapping){0});
+    INTERN(profile->locations, (struct pp_location){0});
+    INTERN(profile->stacks, (struct pp_stack){0});
+    INTERN(profile->labels, (struct pp_label){0});
+    return profile;
+}
+
+static void add_type(struct pp_profile *profile, const char *name, const char *unit)
+{
+    struct pp_value_type *type = &profile->types[profile->type_count++];
+    type->name = pp_profile_string(profile, name);
+    type->unit = pp_profile_string(profile, unit);
+}
+
+struct pp_profile *pp_profile_new_recording(int64_t period, bool with_tasks)
+{
+    struct pp_profile *profile = pp_profile_new();
+    add_type(profile, "samples", "count");
+    add_type(profile, "cpu", "nanoseconds");
+    add_type(profile, "wall", "nanoseconds");
+    if (with_tasks)
+        add_type(profile, "task", "nanoseconds");
+    profile->default_type = PP_VALUE_CPU;
+    profile->period_type = profile->types[PP_VALUE_CPU];
+    profile->period = period;
+    return profile;
+}
+
+void pp_profile_free(struct pp_profile *profile)
+{
+    if (!profile)
+        return;
+    shfree(profile->strings);
+    hmfree(profile->functions);
+    hmfree(profile->mappings);
+    hmfree(profile->locations);
+    hmfree(profile->stacks);
+    hmfree(profile->labels);
+    hmfree(profile->samples);
+    arrfree(profile->values);
+    arrfree(profile->comments);
+    free(profile);
+}
+
+void pp_profile_drop(struct pp_profile **profile)
+{
+    pp_profile_free(*profile);
+}
+
+pp_id pp_profile_string(struct pp_profile *profile, const char *text)
+{
+    if (pp_text_is_utf8(text))
+        return intern_valid_string(profile, text);
+    PP_AUTO(pp_drop_memory) char *escaped = pp_text_escape(text);
+    return intern_valid_string(profile, escaped);
+}
+
+pp_id pp_profile_function(struct pp_profile *profile, const char *name, const char *file,
+                          int32_t start_line)
+{
+    struct pp_function function = {.start_line = start_line};
+    function.name = pp_profile_string(profile, name);
+    function.file = pp_profile_string(profile, file);
+    return INTERN(profile->functions, function);
+}
+
+pp_id pp_profile_mapping(struct pp_profile *profile, struct pp_mapping mapping)
+{
+    return INTERN(profile->mappings, mapping);
+}
+
+pp_id pp_profile_location(struct pp_profile *profile, struct pp_location location)
+{
+    return INTERN(profile->locations, location);
+}
+
+pp_id pp_profile_marker(struct pp_profile *profile, const char *name)
+{
+    struct pp_location location = {.function = pp_profile_function(profile, name, "", 0)};
+    return pp_profile_location(profile, location);
+}
+
+pp_id pp_profile_stack(struct pp_profile *profile, pp_id callers, pp_id location)
+{
+    struct pp_stack stack = {callers, location};
+    return INTERN(profile->stacks, stack);
+}
+
+pp_id pp_profile_text_label(struct pp_profile *profile, pp_id others, const char *key,
+                            const char *text)
+{
+    if (!*text)
+        return others; /* It would pass for the number 0. */
+    struct pp_label label = {.others = others, .key = pp_profile_string(profile, key)};
+    label.text = pp_profile_string(profile, text);
+    return INTERN(profile->labels, label);
+}
+
+pp_id pp_profile_number_label(struct pp_profile *profile, pp_id others, const char *key,
+                              int64_t number)
+{
+    struct pp_label label = {others, pp_profile_string(profile, key), .number = number};
+    return INTERN(profile->labels, label);
+}
+
+const struct pp_label *pp_profile_find_label(const struct pp_profile *profile, pp_id labels,
+                                             const char *key)
+{
+    for (; labels; labels = profile->labels[labels].key.others)
+        if (!strcmp(pp_profile_text(profile, profile->labels[labels].key.key), key))
+            return &profile->labels[labels].key;
+    return NULL;
+}
+
+size_t pp_profile_add(struct pp_profile *profile, struct pp_sample sample, const int64_t *values)
+{
+    size_t known = hmlenu(profile->samples), index = INTERN(profile->samples, sample);
+    for (size_t type = 0; type < profile->type_count; type++) {
+        if (index == known)
+            arrput(profile->values, 0);
+        int64_t *total = &pp_profile_values(profile, index)[type];
+        *total = pp_saturating_add(*total, values[type]);
+    }
+    return index;
+}
+
+void pp_profile_clear_samples(struct pp_profile *profile)
+{
+    hmfree(profile->samples);
+    PP_CLEAR(profile->values);
+}
+
+/* Each array maps an id in `from` to its id in `into`, or to 0 until a sample needs it. */
+struct merge {
+    struct pp_profile *into;
+    const struct pp_profile *from;
+    pp_id *strings, *functions, *mappings, *locations, *stacks, *labels;
+    pp_id *pending; /* The part of a chain that is still to be copied, its far end last. */
+};
+
+static pp_id merge_string(struct merge *merge, pp_id id)
+{
+    if (id && !merge->strings[id])
+        merge->strings[id] = intern_valid_string(merge->into, pp_profile_text(merge->from, id));
+    return merge->strings[id];
+}
+
+static pp_id merge_function(struct merge *merge, pp_id id)
+{
+    if (id && !merge->functions[id]) {
+        struct pp_function function = merge->from->functions[id].key;
+        function.name = merge_string(merge, function.name);
+        function.file = merge_string(merge, function.file);
+        merge->functions[id] = INTERN(merge->into->functions, function);
+    }
+    return merge->functions[id];
+}
+
+static pp_id merge_mapping(struct merge *merge, pp_id id)
+{
+    if (id && !merge->mappings[id]) {
+        struct pp_mapping mapping = merge->from->mappings[id].key;
+        mapping.file = merge_string(merge, mapping.file);
+        mapping.build_id = merge_string(merge, mapping.build_id);
+        merge->mappings[id] = pp_profile_mapping(merge->into, mapping);
+    }
+    return merge->mappings[id];
+}
+
+static pp_id merge_location(struct merge *merge, pp_id id)
+{
+    if (id && !merge->locations[id]) {
+        struct pp_location location = merge->from->locations[id].key;
+        location.function = merge_function(merge, location.function);
+        location.mapping = merge_mapping(merge, location.mapping);
+        merge->locations[id] = pp_profile_location(merge->into, location);
+    }
+    return merge->locations[id];
+}
+
+static pp_id merge_stack(struct merge *merge, pp_id id)
+{
+    for (; id && !merge->stacks[id]; id = merge->from->stacks[id].key.callers)
+        arrput(merge->pending, id);
+    pp_id merged = merge->stacks[id];
+    while (arrlen(merge->pending)) {
+        id = arrpop(merge->pending);
+        pp_id location = merge_location(merge, merge->from->stacks[id].key.location);
+        merged = merge->stacks[id] = pp_profile_stack(merge->into, merged, location);
+    }
+    return merged;
+}
+
+static pp_id merge_labels(struct merge *merge, pp_id id)
+{
+    for (; id && !merge->labels[id]; id = merge->from->labels[id].key.others)
+        arrput(merge->pending, id);
+    pp_id merged = merge->labels[id];
+    while (arrlen(merge->pending)) {
+        id = arrpop(merge->pending);
+        struct pp_label label = merge->from->labels[id].key;
+        label.others = merged;
+        label.key = merge_string(merge, label.key);
+        label.text = merge_string(merge, label.text);
+        label.unit = merge_string(merge, label.unit);
+        merged = merge->labels[id] = INTERN(merge->into->labels, label);
+    }
+    return merged;
+}
+
+int pp_profile_find_type(const struct pp_profile *profile, const char *name)
+{
+    for (size_t type = 0; type < profile->type_count; type++)
+        if (!strcmp(pp_profile_text(profile, profile->types[type].name), name))
+            return type;
+    return -1;
+}
+
+void pp_profile_merge(struct pp_profile *into, const struct pp_profile *from)
+{
+    struct merge merge = {
+        .into = into,
+        .from = from,
+        .strings = pp_alloc(shlenu(from->strings) * sizeof(pp_id)),
+        .functions = pp_alloc(hmlenu(from->functions) * sizeof(pp_id)),
+        .mappings = pp_alloc(hmlenu(from->mappings) * sizeof(pp_id)),
+        .locations = pp_alloc(hmlenu(from->locations) * sizeof(pp_id)),
+        .stacks = pp_alloc(hmlenu(from->stacks) * sizeof(pp_id)),
+        .labels = pp_alloc(hmlenu(from->labels) * sizeof(pp_id)),
+    };
+    const size_t type_count = into->type_count;
+    int sources[PP_MAX_VALUES];
+    for (size_t type = 0; type < type_count; type++)
+        sources[type] = pp_profile_find_type(from, pp_profile_text(into, into->types[type].name));
+
+    for (size_t i = 0; i < hmlenu(from->samples); i++) {
+        int64_t values[PP_MAX_VALUES] = {0};
+        for (size_t type = 0; type < type_count; type++)
+            if (sources[type] >= 0)
+                values[type] = pp_profile_values(from, i)[sources[type]];
+        struct pp_sample sample = from->samples[i].key;
+        sample.stack = merge_stack(&merge, sample.stack);
+        sample.labels = merge_labels(&merge, sample.labels);
+        pp_profile_add(into, sample, values);
+    }
+    free(merge.strings);
+    free(merge.functions);
+    free(merge.mappings);
+    free(merge.locations);
+    free(merge.stacks);
+    free(merge.labels);
+    arrfree(merge.pending);
+}
