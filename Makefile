@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Werror
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 COMPILE_FLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DPP_VERSION='"$(VERSION)"' \
 	-Isrc -I. -isystem $(BUILD)/generated $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
-LIBRARIES := -pthread $(shell $(PKG_CONFIG) --libs $(PACKAGES))
+LIBRARIES := -pthread -lm $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
 PROTOS := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
 LIBRARY_SOURCES := $(wildcard src/*/*.c) $(PROTOS)

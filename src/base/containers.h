@@ -14,7 +14,7 @@
 
 /* Points `item` at each element of an array, which must not grow meanwhile. */
 #define PP_EACH(item, array)                                                                       \
-    for (__typeof__(&(array)[0]) item = (array), item##_end = item ? item + arrlen(item) : item;   \
+    for (__typeof__(*(array)) *item = (array), *item##_end = item ? item + arrlen(item) : item;    \
          item != item##_end; item++)
 
 /* Empties an array and keeps its storage. */

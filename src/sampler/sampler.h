@@ -8,10 +8,14 @@
 #include "profile/quality.h"
 
 struct pp_sampler_options {
-    pid_t pid;
+    pid_t pid;         /* Or 0 for every Python process in reach, */
+    const char *match; /* narrowed, if this is not NULL, to the command lines that it matches. */
+    bool subprocesses; /* Their descendants too. */
+    bool waits;        /* Without a PID: having no target is neither an error nor the end. */
     /* We started the process, which may not have become Python yet: wait for that, and count its
      * CPU time from its start. */
     bool launched;
+    bool timeline;    /* Keep each run of a stack apart, with its `start_ns`. */
     int rate;         /* Samples a second. */
     int64_t duration; /* 0 for no limit. */
 };

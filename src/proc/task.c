@@ -1,0 +1,189 @@
+#include "proc/task.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+
+static const char *const FILE_NAMES[PP_TASK_FILES] = {"schedstat", "syscall", "stat", "sched"};
+
+struct pp_task pp_task_of(int process_directory, pid_t tid)
+{
+    return (struct pp_task){process_directory, tid, {-1, -1, -1, -1}};
+}
+
+void pp_task_close(struct pp_task *task, enum pp_task_file first)
+{
+    for (size_t file = first; file < PP_TASK_FILES; file++)
+        pp_drop_fd(&task->files[file]);
+}
+
+/* The kernel hands out the lowest free descriptor, so its number tells how many are in use.
+ * Half of the limit stays free for new targets and for output. */
+static bool may_keep(int fd)
+{
+    struct rlimit limit;
+    return !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd < limit.rlim_cur / 2;
+}
+
+static ssize_t read_text(int fd, char *text, size_t capacity)
+{
+    ssize_t length = fd < 0 ? -1 : pread(fd, text, capacity - 1, 0);
+    text[length < 0 ? 0 : length] = '\0';
+    return length;
+}
+
+ssize_t pp_read_small_file(int directory, const char *path, char *text, size_t capacity)
+{
+    PP_AUTO(pp_drop_fd) int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    return read_text(fd, text, capacity);
+}
+
+static int open_task_file(const struct pp_task *task, const char *name)
+{
+    char path[48];
+    snprintf(path, sizeof path, "task/%d/%s", task->tid, name);
+    return openat(task->process_directory, path, O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_task_file(struct pp_task *task, enum pp_task_file file, char *text,
+                           size_t capacity)
+{
+    int *fd = &task->files[file];
+    if (*fd >= 0)
+        return read_text(*fd, text, capacity) > 0;
+    *fd = open_task_file(task, FILE_NAMES[file]);
+    bool ok = read_text(*fd, text, capacity) > 0;
+    if (!ok || !may_keep(*fd))
+        pp_drop_fd(fd);
+    return ok;
+}
+
+bool pp_task_read_clock(struct pp_task *task, struct pp_task_clock *clock)
+{
+    char text[80], *rest = text;
+    if (!read_task_file(task, PP_TASK_SCHEDSTAT, text, sizeof text))
+        return false;
+    clock->cpu = strtoll(rest, &rest, 10);
+    clock->queued = strtoll(rest, &rest, 10);
+    clock->arrivals = strtoull(rest, &rest, 10);
+    return true;
+}
+
+bool pp_parse_stat(const char *text, struct pp_stat *stat)
+{
+    enum { STATE = 3, PARENT = 4, USER_TIME = 14, SYSTEM_TIME = 15, THREADS = 20, CORE = 39 };
+    /* The name may hold anything, brackets included, but nothing after it has one. */
+    const char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close || close < open || close[1] != ' ' || !close[2])
+        return false;
+    const char *fields[CORE + 1] = {[STATE] = close + 2};
+    for (int field = STATE + 1; field <= CORE; field++) {
+        const char *space = strchr(fields[field - 1], ' ');
+        if (!space)
+            return false;
+        fields[field] = space + 1;
+    }
+    uint64_t ticks =
+        strtoull(fields[USER_TIME], NULL, 10) + strtoull(fields[SYSTEM_TIME], NULL, 10);
+    *stat = (struct pp_stat){
+        .state = *fields[STATE],
+        .parent = (pid_t)strtol(fields[PARENT], NULL, 10),
+        .core = (int)strtol(fields[CORE], NULL, 10),
+        .threads = (int)strtol(fields[THREADS], NULL, 10),
+        .cpu = (int64_t)(ticks * (uint64_t)(PP_SECOND / sysconf(_SC_CLK_TCK))),
+    };
+    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
+    return true;
+}
+
+bool pp_task_read_stat(struct pp_task *task, struct pp_stat *stat)
+{
+    char text[1024];
+    return read_task_file(task, PP_TASK_STAT, text, sizeof text) && pp_parse_stat(text, stat);
+}
+
+bool pp_parse_call(const char *text, struct pp_task_call *call)
+{
+    *call = (struct pp_task_call){.running = *text == 'r'};
+    if (call->running)
+        return true;
+    char *rest;
+    call->number = strtol(text, &rest, 10);
+    for (size_t i = 0; call->number >= 0 && i < PP_COUNT(call->arguments); i++)
+        call->arguments[i] = strtoull(rest, &rest, 16);
+    call->stack_pointer = strtoull(rest, &rest, 16);
+    call->program_counter = strtoull(rest, &rest, 16);
+    return *rest == '\n';
+}
+
+bool pp_task_read_call(struct pp_task *task, struct pp_task_call *call)
+{
+    char text[256];
+    return read_task_file(task, PP_TASK_SYSCALL, text, sizeof text) && pp_parse_call(text, call);
+}
+
+static const char *value_of(const char *text, const char *key)
+{
+    const char *line = strstr(text, key);
+    const char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? colon + 1 : NULL;
+}
+
+bool pp_parse_switches(const char *text, struct pp_task_switches *switches)
+{
+    /* The first line holds the thread's name, which could spell a key; the rule below it cannot. */
+    const char *body = strstr(text, "\n--------------------");
+    const char *last_ran = body ? value_of(body, "\nse.exec_start") : NULL;
+    const char *departures = body ? value_of(body, "\nnr_switches") : NULL;
+    if (!last_ran || !departures)
+        return false;
+    char *fraction;
+    uint64_t milliseconds = strtoull(last_ran, &fraction, 10);
+    if (*fraction != '.')
+        return false;
+    switches->last_ran =
+        (int64_t)(milliseconds * PP_MILLISECOND + strtoull(fraction + 1, NULL, 10));
+    switches->departures = strtoull(departures, NULL, 10);
+    return true;
+}
+
+bool pp_task_read_switches(struct pp_task *task, struct pp_task_switches *switches)
+{
+    char text[4096];
+    return read_task_file(task, PP_TASK_SCHED, text, sizeof text) &&
+           pp_parse_switches(text, switches);
+}
+
+pid_t pp_task_inner_id(const struct pp_task *task, bool *nested)
+{
+    char text[16384]; /* The groups come first, and can be many. */
+    PP_AUTO(pp_drop_fd) int fd = open_task_file(task, "status");
+    read_text(fd, text, sizeof text);
+    char *ids = (char *)value_of(text, "\nNSpid");
+    pid_t id = task->tid;
+    int count = 0;
+    for (; ids && *ids == '\t'; count++)
+        id = (pid_t)strtol(ids + 1, &ids, 10);
+    *nested = count > 1;
+    return id;
+}
+
+pid_t *pp_list_ids(int directory, const char *path)
+{
+    PP_AUTO(pp_drop_fd) int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    PP_AUTO(pp_drop_dir) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing)
+        return NULL;
+    fd = -1;
+    pid_t *ids = NULL;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (id > 0)
+            arrput(ids, id);
+    }
+    return ids;
+}

@@ -1,0 +1,71 @@
+/* What the kernel tells about one thread, from the files in /proc/PID/task/TID. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum pp_task_file {
+    PP_TASK_SCHEDSTAT,
+    PP_TASK_SYSCALL,
+    PP_TASK_STAT,
+    PP_TASK_SCHED,
+    PP_TASK_FILES
+};
+
+/* Keeps its files open, which makes a read four times cheaper, while descriptors are plenty. */
+struct pp_task {
+    int process_directory; /* Borrowed. */
+    pid_t tid;
+    int files[PP_TASK_FILES];
+};
+
+struct pp_task_clock {
+    int64_t cpu;       /* Up to a scheduler tick behind while the thread is on a core. */
+    int64_t queued;    /* Time spent waiting for a core. */
+    uint64_t arrivals; /* On a core. */
+};
+
+/* A `stat` line, of a thread or of a process. */
+struct pp_stat {
+    char name[64];
+    char state;
+    pid_t parent;
+    int core, threads;
+    int64_t cpu; /* In steps of 10 ms. */
+};
+
+struct pp_task_call {
+    bool running; /* On a core or queueing for one. The rest is known only if it is not. */
+    long number;  /* -1 outside a system call. */
+    uint64_t arguments[6];
+    uint64_t stack_pointer, program_counter;
+};
+
+struct pp_task_switches {
+    uint64_t departures; /* From a core. */
+    int64_t last_ran;    /* By that core's own clock. */
+};
+
+struct pp_task pp_task_of(int process_directory, pid_t tid);
+/* Closes the files from `first` on. They open again on demand. */
+void pp_task_close(struct pp_task *task, enum pp_task_file first);
+
+/* Each fails if the thread has ended, or if the kernel lacks or withholds the file. */
+bool pp_task_read_clock(struct pp_task *task, struct pp_task_clock *clock);
+bool pp_task_read_stat(struct pp_task *task, struct pp_stat *stat);
+bool pp_task_read_call(struct pp_task *task, struct pp_task_call *call);
+bool pp_task_read_switches(struct pp_task *task, struct pp_task_switches *switches);
+
+/* The thread's id in its own PID namespace; `nested` tells whether that differs from ours. */
+pid_t pp_task_inner_id(const struct pp_task *task, bool *nested);
+
+/* The numeric names in a directory such as /proc or /proc/PID/task, as an array to free. */
+pid_t *pp_list_ids(int directory, const char *path);
+
+/* Reads a small file under `directory` as a string. Returns its length, or -1. */
+ssize_t pp_read_small_file(int directory, const char *path, char *text, size_t capacity);
+
+bool pp_parse_stat(const char *text, struct pp_stat *stat);
+bool pp_parse_call(const char *text, struct pp_task_call *call);
+bool pp_parse_switches(const char *text, struct pp_task_switches *switches);

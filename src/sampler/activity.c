@@ -1,0 +1,121 @@
+#include "sampler/activity.h"
+
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+
+#define RECENT (500 * PP_MILLISECOND)
+#define SAME_INSTANT (10 * PP_MICROSECOND)
+
+static bool read_coarse_clock(struct pp_target *target, struct pp_thread *thread,
+                              struct pp_task_clock *clock)
+{
+    struct pp_stat stat;
+    if (!pp_task_read_stat(&thread->task, &stat))
+        return false;
+    /* A short run leaves no trace in this clock, so any sign of one has to do. */
+    bool may_have_run = stat.state == 'R' || thread->switches_at_read != target->gil.switches;
+    *clock = (struct pp_task_clock){stat.cpu, 0, thread->clock.arrivals + may_have_run};
+    return true;
+}
+
+int64_t pp_activity_poll(struct pp_target *target, struct pp_thread *thread, int64_t now)
+{
+    struct pp_task_clock clock;
+    thread->ended |= !(target->coarse_clock ? read_coarse_clock(target, thread, &clock)
+                                            : pp_task_read_clock(&thread->task, &clock));
+    /* A clock that went back is that of a new thread with the same id. */
+    thread->ended = thread->ended || clock.cpu < thread->clock.cpu;
+    if (thread->ended)
+        return 0;
+    int64_t used = clock.cpu - thread->clock.cpu, elapsed = now - thread->clock_time;
+    thread->ran |= used || clock.arrivals != thread->clock.arrivals;
+    thread->ran_throughout = 16 * used >= 15 * elapsed;
+    if (thread->clock_time) {
+        thread->recent.wall += elapsed;
+        thread->recent.cpu += used;
+        thread->recent.queued += clock.queued - thread->clock.queued;
+    }
+    if (thread->recent.wall > RECENT) {
+        thread->recent.wall /= 2;
+        thread->recent.cpu /= 2;
+        thread->recent.queued /= 2;
+    }
+    thread->clock = clock;
+    thread->clock_time = now;
+    target->known_cpu += used;
+    return used;
+}
+
+bool pp_activity_may_be_queueing(const struct pp_thread *thread)
+{
+    return 32 * thread->recent.queued > thread->recent.wall;
+}
+
+/* Whether the thread left our core at the instant when we came to it. */
+static bool was_displaced(struct pp_context *context, int64_t last_ran)
+{
+    struct pp_task_switches own;
+    if (context->self_ran_read_at < context->guest.arrived) {
+        if (!pp_task_read_switches(&context->self, &own))
+            return false;
+        context->self_ran = own.last_ran;
+        context->self_ran_read_at = pp_now();
+    }
+    /* Our own stamp is that of our arrival, unless the scheduler has moved it on since. */
+    int64_t apart = context->self_ran - last_ran;
+    return apart > -SAME_INSTANT &&
+           apart < context->self_ran_read_at - context->guest.arrived + SAME_INSTANT;
+}
+
+/* The kernel calls a thread running while it only queues for a core. */
+static enum pp_state running_or_runnable(struct pp_target *target, struct pp_thread *thread,
+                                         bool holds_gil)
+{
+    /* Taking a holder's wait for work puts time on the stack that works anyway. Any other thread
+     * queues where it slept, so it gets less benefit of the doubt. */
+    bool rarely_queues = (holds_gil ? 16 : 64) * thread->recent.queued < thread->recent.cpu;
+    struct pp_task_clock clock;
+    struct pp_task_switches switches;
+    if (rarely_queues || target->coarse_clock || !pp_task_read_clock(&thread->task, &clock) ||
+        !pp_task_read_switches(&thread->task, &switches))
+        return PP_STATE_RUNNING;
+    return clock.arrivals > switches.departures || was_displaced(target->context, switches.last_ran)
+               ? PP_STATE_RUNNING
+               : PP_STATE_RUNNABLE;
+}
+
+/* Which word of the GIL a waiter sleeps on depends on the C library. */
+static bool waits_for_gil(const struct pp_target *target, const struct pp_task_call *call)
+{
+    if (call->number != SYS_futex)
+        return false;
+    PP_EACH (interpreter, target->interpreters) {
+        struct pp_range gil = (*interpreter)->python.gil;
+        if (call->arguments[0] - gil.address < gil.size)
+            return true;
+    }
+    return false;
+}
+
+enum pp_state pp_activity_state(struct pp_target *target, struct pp_thread *thread, bool holds_gil)
+{
+    if (holds_gil && thread->ran_throughout)
+        return PP_STATE_RUNNING;
+    struct pp_task_call call;
+    if (!target->calls_withheld && pp_task_read_call(&thread->task, &call)) {
+        if (call.running)
+            return running_or_runnable(target, thread, holds_gil);
+        return waits_for_gil(target, &call) ? PP_STATE_GIL : PP_STATE_BLOCKED;
+    }
+    struct pp_stat stat;
+    if (!pp_task_read_stat(&thread->task, &stat))
+        return PP_STATE_UNKNOWN;
+    if (stat.state == 'R')
+        return running_or_runnable(target, thread, holds_gil);
+    bool gil_is_taken = target->gil.enabled && (target->parallel || target->gil.locked);
+    return gil_is_taken && !holds_gil && arrlen(thread->states) && stat.state == 'S'
+               ? PP_STATE_UNKNOWN
+               : PP_STATE_BLOCKED;
+}

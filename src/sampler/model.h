@@ -1,0 +1,129 @@
+/* What the sampler knows about a process and its threads. Private to this folder. */
+#pragma once
+
+#include "proc/task.h"
+#include "profile/quality.h"
+#include "python/frames.h"
+#include "python/interpreter.h"
+#include "python/thread_names.h"
+#include "sampler/guest.h"
+#include "sampler/ledger.h"
+
+/* What all targets share. */
+struct pp_context {
+    struct pp_ledger ledger;
+    struct pp_quality quality;
+    struct pp_guest guest;
+    struct pp_walker walker;
+
+    /* The sampler's own thread, and when it last ran by its core's clock. */
+    struct pp_task self;
+    int64_t self_ran, self_ran_read_at;
+};
+
+struct pp_watched_interpreter {
+    struct pp_interpreter python;
+    struct pp_thread_names *names;
+    bool listed; /* A walk of its thread states has reached the end. */
+};
+
+/* A thread has one of these in each interpreter that it has entered. */
+struct pp_watched_state {
+    uint64_t address, id;
+    struct pp_watched_interpreter *interpreter;
+    struct pp_thread *thread; /* NULL until we know which. */
+    int binding_attempts;
+
+    struct pp_range *plan;
+    struct pp_frames frames;
+    pp_id noted_base; /* The stack on which the frames' notes build. */
+};
+
+struct pp_thread {
+    struct pp_task task;
+    pid_t inner_id; /* In the target's PID namespace. */
+    uint64_t pthread;
+    struct pp_watched_state **states; /* Outermost first. */
+    struct pp_thread_account account;
+
+    char *name;
+    int64_t name_due, name_interval;
+
+    struct pp_task_clock clock;
+    int64_t clock_time;
+    struct {
+        int64_t wall, cpu, queued;
+    } recent; /* Fading sums. */
+    bool ran; /* Since it was last observed. */
+    bool ran_throughout;
+    bool ended;
+
+    bool hot; /* Polled at every tick. */
+    int quiet_ticks;
+    int64_t observed_round;
+
+    pp_id stack; /* Its Python frames, or 0 if they are to be read again. */
+    uint64_t switches_at_read;
+    bool runs_python; /* As of that read, as are the next two. */
+    int core;
+    struct pp_collection collection;
+    int home; /* The core on which to look at it, where threads run Python side by side. */
+};
+
+struct pp_target {
+    struct pp_context *context;
+    struct pp_process *process;
+    struct pp_runtime runtime;
+    struct pp_memory polite_heap; /* The process's, minding how long we have had the core. */
+    struct pp_code_cache codes;
+    struct pp_process_account account;
+    bool nested;       /* It is in another PID namespace. */
+    bool coarse_clock; /* No schedstat. */
+    bool calls_withheld;
+    bool gone;
+
+    struct pp_watched_interpreter **interpreters; /* Oldest first. */
+    struct {
+        uint64_t key;
+        struct pp_watched_state *value;
+    } * states;
+    struct pp_state_key {
+        uint64_t address, id;
+    } * unbound_states;
+    struct {
+        pid_t key;
+        struct pp_thread *value;
+    } * threads, *threads_by_inner_id;
+    struct pp_thread **hot;
+    int64_t discovery_due, check_due;
+
+    /* Several threads can run Python at once, so that no one GIL tells whose stack moves. */
+    bool parallel;
+    struct pp_gil gil;
+    bool holder_is_steady;
+    const struct pp_watched_state *prefetched; /* Whose plan the walker's snapshot holds, */
+    int64_t prefetched_at;                     /* when that was taken, */
+    int prefetched_on;                         /* and on which core. */
+
+    int home;      /* The core on which its Python code last ran. */
+    double moving; /* The share of recent reads from another core that saw frames move. */
+    int ticks_away_from_home;
+    int hops_left;
+
+    clockid_t cpu_clock;
+    int64_t cpu_at_start;
+    int64_t known_cpu; /* Its threads' clocks as last read, and all that ended threads used. */
+    int ticks_since_audit;
+    int64_t audited_until;
+    bool switched_since_audit;
+    int64_t looked_round, previous_round;
+};
+
+/* The stretch of time for which one look stands. */
+struct pp_moment {
+    int64_t round;
+    int64_t now;
+    int64_t from, until;
+    int64_t weight;        /* Of a sighting on a core. */
+    int64_t stalled_since; /* If not 0, nobody looked from then until `from`. */
+};

@@ -1,0 +1,104 @@
+#include "sampler/observe.h"
+
+#include "base/containers.h"
+#include "sampler/activity.h"
+#include "sampler/capture.h"
+#include "sampler/roster.h"
+#include "sampler/stacks.h"
+
+/* Moving costs as much as several reads from afar, so a thread must have settled down first. */
+enum { TICKS_BEFORE_FOLLOWING = 6 };
+
+void pp_observe_clock(struct pp_target *target, struct pp_thread *thread,
+                      const struct pp_moment *moment)
+{
+    int64_t used = pp_activity_poll(target, thread, moment->now);
+    if (moment->stalled_since)
+        thread->account.stalled_cpu += used;
+    else
+        thread->account.cpu += used;
+}
+
+/* The next tick should find the thread on our own core, where it is cheapest to read. */
+static void follow(struct pp_target *target, struct pp_thread *thread)
+{
+    struct pp_guest *guest = &target->context->guest;
+    int *home = target->parallel ? &thread->home : &target->home;
+    if (thread->core == *home || thread->core == PP_NO_CORE) {
+        target->ticks_away_from_home = 0;
+    } else if (thread->core == guest->pinned_to || *home == PP_NO_CORE ||
+               ++target->ticks_away_from_home >= TICKS_BEFORE_FOLLOWING || target->parallel) {
+        target->ticks_away_from_home = 0;
+        bool may_visit =
+            !target->coarse_clock && pp_guest_may_visit(guest, thread->core, thread->task.tid);
+        *home = may_visit ? thread->core : PP_NO_CORE;
+    }
+}
+
+static pp_id stack_with_state(struct pp_profile *profile, const struct pp_thread *thread,
+                              enum pp_state state)
+{
+    static const char *const COLLECTIONS[] = {PP_MARKER_GC, "[gc gen 0]", "[gc gen 1]",
+                                              "[gc gen 2]"};
+    if (state == PP_STATE_GIL)
+        return pp_stack_with_marker(profile, thread->stack, PP_MARKER_GIL_WAIT);
+    if (thread->collection.running)
+        return pp_stack_with_marker(profile, thread->stack,
+                                    COLLECTIONS[thread->collection.generation + 1]);
+    return thread->stack;
+}
+
+static void enter(struct pp_target *target, struct pp_thread *thread, enum pp_state state,
+                  const struct pp_moment *moment)
+{
+    const struct pp_ledger *ledger = &target->context->ledger;
+    if (moment->stalled_since)
+        pp_account_move(ledger, &thread->account, moment->stalled_since,
+                        pp_stack_with_marker(ledger->profile, 0, PP_MARKER_UNREADABLE),
+                        PP_STATE_UNKNOWN);
+    pp_account_move(ledger, &thread->account, moment->from,
+                    stack_with_state(ledger->profile, thread, state), state);
+    if (state == PP_STATE_RUNNING)
+        pp_account_sight(&thread->account, moment->weight);
+}
+
+void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect,
+                const struct pp_moment *moment)
+{
+    enum pp_state was = thread->account.current.key.state;
+    thread->observed_round = moment->round;
+    /* A stack that may be moving comes first, while this is still the tick's own instant. */
+    bool captured =
+        suspect && (target->prefetched || target->gil.locked || was == PP_STATE_RUNNING);
+    if (captured)
+        pp_capture(target, thread, true, moment->now);
+    pp_observe_clock(target, thread, moment);
+    if (thread->ended)
+        return;
+
+    bool asleep = !thread->ran && thread->stack && was > PP_STATE_RUNNABLE &&
+                  !(captured && thread->runs_python);
+    thread->quiet_ticks = asleep && was != PP_STATE_GIL ? thread->quiet_ticks + 1 : 0;
+    if (asleep && (was == PP_STATE_GIL || !pp_activity_may_be_queueing(thread)))
+        return;
+
+    bool may_have_changed = !thread->stack || thread->runs_python ||
+                            (thread->ran && (suspect || target->parallel ||
+                                             thread->switches_at_read != target->gil.switches));
+    if (!captured && may_have_changed &&
+        pp_capture(target, thread, suspect, moment->now) == PP_CAPTURE_MOVED_ON)
+        return;
+    enum pp_state state = pp_activity_state(target, thread, thread->runs_python);
+    if (state <= PP_STATE_RUNNABLE)
+        thread->quiet_ticks = 0;
+    enter(target, thread, state, moment);
+
+    if (thread->runs_python && state <= PP_STATE_RUNNABLE) {
+        follow(target, thread);
+    } else {
+        thread->home = PP_NO_CORE;
+    }
+    if (thread->ran)
+        pp_roster_update_name(target, thread, moment->now);
+    thread->ran = false;
+}

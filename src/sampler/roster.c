@@ -1,0 +1,302 @@
+#include "sampler/roster.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+
+enum {
+    MAX_INTERPRETERS = 1024,
+    MAX_STATES = 200000,
+    MAX_STATES_OF_A_THREAD = 64,
+    MAX_BINDING_ATTEMPTS = 64,
+};
+#define FIRST_NAME_INTERVAL (4 * PP_MILLISECOND)
+#define LAST_NAME_INTERVAL (4 * PP_SECOND)
+
+void pp_roster_heat(struct pp_target *target, struct pp_thread *thread)
+{
+    thread->quiet_ticks = 0;
+    if (!thread->hot)
+        arrput(target->hot, thread);
+    thread->hot = true;
+}
+
+void pp_roster_cool(struct pp_thread *thread)
+{
+    thread->hot = false;
+    pp_task_close(&thread->task, PP_TASK_SYSCALL);
+    PP_EACH (state, thread->states)
+        pp_frames_free(&(*state)->frames);
+}
+
+/* NULL unless the process has such a thread. */
+static struct pp_thread *add_thread(struct pp_target *target, pid_t tid)
+{
+    struct pp_task task = pp_task_of(target->process->directory, tid);
+    struct pp_task_clock clock;
+    struct pp_stat stat;
+    if (!(target->coarse_clock ? pp_task_read_stat(&task, &stat)
+                               : pp_task_read_clock(&task, &clock)))
+        return NULL;
+    struct pp_thread *thread = pp_alloc(sizeof *thread);
+    bool nested;
+    *thread = (struct pp_thread){
+        .task = task,
+        .inner_id = target->nested ? pp_task_inner_id(&task, &nested) : tid,
+        .ran = true,
+        .core = PP_NO_CORE,
+        .home = PP_NO_CORE,
+        .name_interval = FIRST_NAME_INTERVAL,
+    };
+    hmput(target->threads, tid, thread);
+    hmput(target->threads_by_inner_id, thread->inner_id, thread);
+    pp_roster_heat(target, thread);
+    target->context->quality.threads++;
+    return thread;
+}
+
+void pp_roster_discover_threads(struct pp_target *target)
+{
+    PP_AUTO(pp_drop_array) pid_t *tids = pp_list_ids(target->process->directory, "task");
+    PP_EACH (tid, tids) {
+        pp_guest_mind_the_time(&target->context->guest);
+        if (!hmget(target->threads, *tid))
+            add_thread(target, *tid);
+    }
+}
+
+static struct pp_thread *thread_with_id(struct pp_target *target, pid_t inner_id, bool *listed)
+{
+    struct pp_thread *thread = hmget(target->threads_by_inner_id, inner_id);
+    if (thread || inner_id <= 0)
+        return thread;
+    if (!target->nested)
+        return add_thread(target, inner_id);
+    if (!*listed)
+        pp_roster_discover_threads(target);
+    *listed = true;
+    return hmget(target->threads_by_inner_id, inner_id);
+}
+
+static struct pp_thread *thread_of(struct pp_target *target, const struct pp_thread_state *state,
+                                   bool *listed)
+{
+    struct pp_thread *thread = thread_with_id(target, state->native_id, listed);
+    /* Before 3.11 there is no native id, and after a fork from C it is still the parent's. */
+    int32_t inner_id;
+    if (!thread && state->pthread && pp_has(target->runtime.tid_offset) &&
+        pp_read(target->runtime.heap, state->pthread + (uint64_t)target->runtime.tid_offset,
+                &inner_id, sizeof inner_id))
+        thread = thread_with_id(target, inner_id, listed);
+    return thread;
+}
+
+static bool reread(const struct pp_target *target, const struct pp_watched_state *state,
+                   struct pp_thread_state *python)
+{
+    return pp_read_thread_state(&target->runtime, &target->process->stacks,
+                                state->interpreter->python.address, state->address, python) &&
+           python->id == state->id;
+}
+
+static void bind_state(struct pp_target *target, struct pp_watched_state *state,
+                       const struct pp_thread_state *python, bool *listed)
+{
+    /* Until it has frames, a state may still carry the ids of the thread that created it. */
+    if (!python->has_frames)
+        return;
+    struct pp_thread *thread = thread_of(target, python, listed);
+    state->binding_attempts++;
+    if (!thread)
+        return;
+
+    /* A C thread that calls into Python leaves a dead state behind each time. */
+    for (ptrdiff_t i = arrlen(thread->states); i--;) {
+        struct pp_thread_state other;
+        if (!reread(target, thread->states[i], &other) ||
+            (thread->states[i]->interpreter == state->interpreter && !other.has_frames))
+            pp_roster_drop_state(target, thread->states[i]);
+    }
+    if (arrlen(thread->states) >= MAX_STATES_OF_A_THREAD)
+        return;
+    ptrdiff_t place = arrlen(thread->states);
+    while (place &&
+           thread->states[place - 1]->interpreter->python.id > state->interpreter->python.id)
+        place--;
+    arrins(thread->states, place, state);
+    state->thread = thread;
+    thread->pthread = python->pthread;
+    thread->stack = 0;
+    thread->ran = true;
+    thread->name_due = 0;
+    pp_roster_heat(target, thread);
+}
+
+void pp_roster_drop_state(struct pp_target *target, struct pp_watched_state *state)
+{
+    if (state->thread) {
+        for (ptrdiff_t i = arrlen(state->thread->states); i--;)
+            if (state->thread->states[i] == state)
+                arrdel(state->thread->states, i);
+        state->thread->stack = 0;
+    }
+    if (target->prefetched == state)
+        target->prefetched = NULL;
+    (void)hmdel(target->states, state->address);
+    arrfree(state->plan);
+    pp_frames_free(&state->frames);
+    free(state);
+}
+
+/* The list is newest first, so the first state that we know ends the new ones. */
+static void add_new_states(struct pp_target *target, struct pp_watched_interpreter *interpreter,
+                           uint64_t address)
+{
+    for (int count = 0; address && count < MAX_STATES; count++) {
+        pp_guest_mind_the_time(&target->context->guest);
+        struct pp_thread_state python;
+        if (!pp_read_thread_state(&target->runtime, &target->process->stacks,
+                                  interpreter->python.address, address, &python)) {
+            interpreter->listed = false;
+            return;
+        }
+        struct pp_watched_state *state = hmget(target->states, address);
+        if (state && state->id == python.id && state->interpreter == interpreter) {
+            if (interpreter->listed)
+                return;
+        } else if (hmlen(target->states) < MAX_STATES) {
+            if (state)
+                pp_roster_drop_state(target, state);
+            state = pp_alloc(sizeof *state);
+            *state = (struct pp_watched_state){address, python.id, .interpreter = interpreter};
+            hmput(target->states, address, state);
+            arrput(target->unbound_states, ((struct pp_state_key){address, python.id}));
+        }
+        address = python.next;
+    }
+    interpreter->listed = true;
+}
+
+static void bind_unbound_states(struct pp_target *target)
+{
+    bool listed = false;
+    for (ptrdiff_t i = arrlen(target->unbound_states); i--;) {
+        pp_guest_mind_the_time(&target->context->guest);
+        struct pp_state_key key = target->unbound_states[i];
+        struct pp_watched_state *state = hmget(target->states, key.address);
+        struct pp_thread_state python;
+        if (state && state->id == key.id && !state->thread) {
+            if (!reread(target, state, &python)) {
+                pp_roster_drop_state(target, state);
+            } else {
+                bind_state(target, state, &python, &listed);
+                if (!state->thread && state->binding_attempts < MAX_BINDING_ATTEMPTS)
+                    continue;
+            }
+        }
+        arrdelswap(target->unbound_states, i);
+    }
+}
+
+static void drop_interpreter(struct pp_target *target, struct pp_watched_interpreter *interpreter)
+{
+    for (ptrdiff_t i = hmlen(target->states); i--;)
+        if (target->states[i].value->interpreter == interpreter)
+            pp_roster_drop_state(target, target->states[i].value);
+    pp_thread_names_free(interpreter->names);
+    free(interpreter);
+}
+
+/* Takes it out of the target's list, if it is there. */
+static struct pp_watched_interpreter *claim_interpreter(struct pp_target *target,
+                                                        const struct pp_interpreter *python)
+{
+    struct pp_watched_interpreter *interpreter = NULL;
+    for (ptrdiff_t i = arrlen(target->interpreters); !interpreter && i--;) {
+        const struct pp_interpreter *known = &target->interpreters[i]->python;
+        if (known->address == python->address && known->id == python->id) {
+            interpreter = target->interpreters[i];
+            arrdel(target->interpreters, i);
+        }
+    }
+    if (!interpreter) {
+        interpreter = pp_alloc(sizeof *interpreter);
+        interpreter->names = pp_thread_names_new(&target->runtime, python->address);
+    }
+    interpreter->python = *python;
+    return interpreter;
+}
+
+bool pp_roster_discover_states(struct pp_target *target)
+{
+    const struct pp_memory *memory = &target->process->stacks;
+    struct pp_watched_interpreter **current = NULL;
+    uint64_t address = pp_first_interpreter(&target->runtime, memory), previous_id = UINT64_MAX;
+    for (int count = 0; address && count < MAX_INTERPRETERS; count++) {
+        struct pp_interpreter python = {0};
+        uint64_t first_state;
+        if (pp_read_interpreter(&target->runtime, memory, address, &python, &first_state)) {
+            if (python.id >= previous_id)
+                break; /* Ids fall along the list, so this is a cycle or garbage. */
+            previous_id = python.id;
+            struct pp_watched_interpreter *interpreter = claim_interpreter(target, &python);
+            arrins(current, 0, interpreter);
+            add_new_states(target, interpreter, first_state);
+        }
+        address = python.next;
+    }
+    PP_EACH (vanished, target->interpreters)
+        drop_interpreter(target, *vanished);
+    arrfree(target->interpreters);
+    target->interpreters = current;
+    bind_unbound_states(target);
+    return arrlen(current);
+}
+
+void pp_roster_drop_thread(struct pp_target *target, struct pp_thread *thread, int64_t time,
+                           enum pp_settlement settlement)
+{
+    pp_account_settle_thread(&target->context->ledger, &target->account, &thread->account, time,
+                             thread->task.tid, thread->name ? thread->name : "", settlement);
+    while (arrlen(thread->states))
+        pp_roster_drop_state(target, arrlast(thread->states));
+    (void)hmdel(target->threads, thread->task.tid);
+    (void)hmdel(target->threads_by_inner_id, thread->inner_id);
+    pp_task_close(&thread->task, 0);
+    arrfree(thread->states);
+    free(thread->name);
+    free(thread);
+}
+
+void pp_roster_update_name(struct pp_target *target, struct pp_thread *thread, int64_t now)
+{
+    if (now < thread->name_due)
+        return;
+    thread->name_due = now + thread->name_interval;
+    thread->name_interval = MIN(4 * thread->name_interval, LAST_NAME_INTERVAL);
+
+    char name[PP_THREAD_NAME_SIZE];
+    struct pp_stat stat;
+    if (arrlen(thread->states) &&
+        pp_thread_name(thread->states[0]->interpreter->names, thread->pthread, name)) {
+        free(thread->name);
+        thread->name = pp_strdup(name);
+    } else if (!thread->name && thread->task.tid == target->process->pid) {
+        thread->name = pp_strdup("MainThread");
+    } else if (!thread->name && pp_task_read_stat(&thread->task, &stat)) {
+        thread->name = pp_strdup(stat.name);
+    }
+}
+
+void pp_roster_free(struct pp_target *target)
+{
+    PP_EACH (interpreter, target->interpreters)
+        drop_interpreter(target, *interpreter);
+    arrfree(target->interpreters);
+    arrfree(target->unbound_states);
+    arrfree(target->hot);
+    hmfree(target->states);
+    hmfree(target->threads);
+    hmfree(target->threads_by_inner_id);
+}

@@ -1,0 +1,158 @@
+#include "sampler/sampler.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "sampler/rounds.h"
+#include "sampler/target.h"
+
+struct pp_sampler {
+    struct pp_rounds rounds;
+    struct pp_sampler_options options;
+    pthread_t thread;
+    sem_t started;
+    bool attached, joined;
+    struct pp_error error;
+    int finished_fd;
+    int64_t finished_at;  /* 0 while it runs. */
+    int64_t epoch_offset; /* From the monotonic clock, taken once so that windows abut. */
+};
+
+static void *run(void *argument)
+{
+    struct pp_sampler *sampler = argument;
+    struct pp_rounds *rounds = &sampler->rounds;
+    struct pp_context *context = &rounds->context;
+    PP_AUTO(pp_drop_fd) int self = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    context->self = pp_task_of(self, gettid());
+    pp_guest_init(&context->guest);
+
+    pthread_mutex_lock(&rounds->lock);
+    context->ledger.window_start = pp_now();
+    int64_t duration = sampler->options.duration;
+    rounds->finish_at = duration ? context->ledger.window_start + duration : INT64_MAX;
+    sampler->attached = pp_scout_start(&rounds->scout, context, &sampler->options, &sampler->error);
+    sem_post(&sampler->started);
+    if (sampler->attached) {
+        pthread_setname_np(pthread_self(), "pyprof-sampler");
+        pp_rounds_run(rounds);
+    }
+    sampler->finished_at = pp_now();
+    pp_guest_give_back(&context->guest);
+    pp_scout_finish(&rounds->scout, sampler->finished_at);
+    context->quality.own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID);
+    pp_walker_free(&context->walker);
+    pp_guest_free(&context->guest);
+    pp_task_close(&context->self, 0);
+    pthread_mutex_unlock(&rounds->lock);
+    eventfd_write(sampler->finished_fd, 1);
+    return NULL;
+}
+
+struct pp_sampler *pp_sampler_start(const struct pp_sampler_options *options,
+                                    struct pp_error *error)
+{
+    struct pp_sampler *sampler = pp_alloc(sizeof *sampler);
+    int64_t period = PP_SECOND / options->rate;
+    sampler->options = *options;
+    sampler->epoch_offset = pp_clock(CLOCK_REALTIME) - pp_now();
+    sampler->rounds.context.ledger = (struct pp_ledger){
+        .profile = pp_profile_new_recording(period, false),
+        .period = period,
+        .timeline = options->timeline,
+    };
+    pthread_mutex_init(&sampler->rounds.lock, NULL);
+    sem_init(&sampler->rounds.stop, 0, 0);
+    sem_init(&sampler->started, 0, 0);
+    sampler->finished_fd = eventfd(0, EFD_CLOEXEC);
+    int status =
+        sampler->finished_fd < 0 ? errno : pthread_create(&sampler->thread, NULL, run, sampler);
+    if (status) {
+        sampler->joined = true;
+        pp_fail(&sampler->error, PP_ERROR_SYSTEM, "cannot start the sampler: %s", strerror(status));
+    }
+    while (!status && sem_wait(&sampler->started))
+        continue;
+    if (sampler->attached)
+        return sampler;
+    *error = sampler->error;
+    pp_sampler_free(sampler);
+    return NULL;
+}
+
+int pp_sampler_finished_fd(const struct pp_sampler *sampler)
+{
+    return sampler->finished_fd;
+}
+
+struct pp_quality pp_sampler_quality(struct pp_sampler *sampler)
+{
+    pthread_mutex_lock(&sampler->rounds.lock);
+    struct pp_quality quality = sampler->rounds.context.quality;
+    pthread_mutex_unlock(&sampler->rounds.lock);
+    return quality;
+}
+
+static void join(struct pp_sampler *sampler)
+{
+    if (sampler->joined)
+        return;
+    sem_post(&sampler->rounds.stop);
+    pthread_join(sampler->thread, NULL);
+    sampler->joined = true;
+}
+
+bool pp_sampler_stop(struct pp_sampler *sampler, struct pp_error *error)
+{
+    join(sampler);
+    if (sampler->rounds.context.quality.processes)
+        return true;
+    *error = sampler->rounds.scout.refusal;
+    if (error->kind == PP_ERROR_DENIED || error->kind == PP_ERROR_UNSUPPORTED)
+        return false;
+    return pp_fail(error, PP_ERROR_NOT_PYTHON,
+                   "no Python interpreter was found: the command is not Python, or it ended "
+                   "within a few milliseconds");
+}
+
+struct pp_profile *pp_sampler_take(struct pp_sampler *sampler)
+{
+    struct pp_rounds *rounds = &sampler->rounds;
+    struct pp_ledger *ledger = &rounds->context.ledger;
+    struct pp_profile *taken = pp_profile_new_recording(ledger->period, false);
+    pthread_mutex_lock(&rounds->lock);
+    int64_t end = sampler->finished_at ? sampler->finished_at : pp_now();
+    if (sampler->finished_at) {
+        /* Nothing refers to its ids any more, so it needs no copy. */
+        struct pp_profile *empty = taken;
+        taken = ledger->profile;
+        ledger->profile = empty;
+    } else {
+        PP_EACH (member, rounds->scout.attached)
+            pp_target_settle((*member)->target, end);
+        pp_profile_merge(taken, ledger->profile);
+        taken->program =
+            pp_profile_string(taken, pp_profile_text(ledger->profile, ledger->profile->program));
+        pp_profile_clear_samples(ledger->profile);
+    }
+    taken->start_time = ledger->window_start + sampler->epoch_offset;
+    taken->duration = end - ledger->window_start;
+    ledger->window_start = end;
+    ledger->ended_threads = ledger->ended_processes = 0;
+    pthread_mutex_unlock(&rounds->lock);
+    return taken;
+}
+
+void pp_sampler_free(struct pp_sampler *sampler)
+{
+    if (!sampler)
+        return;
+    join(sampler);
+    pp_profile_free(sampler->rounds.context.ledger.profile);
+    pp_drop_fd(&sampler->finished_fd);
+    free(sampler);
+}

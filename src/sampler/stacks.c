@@ -1,0 +1,49 @@
+#include "sampler/stacks.h"
+
+#include "base/containers.h"
+
+/* Enough for any function's hot instructions, and few enough to search one by one. */
+enum { MAX_NOTES = 256 };
+
+pp_id pp_stack_with_marker(struct pp_profile *profile, pp_id stack, const char *marker)
+{
+    return pp_profile_stack(profile, stack, pp_profile_marker(profile, marker));
+}
+
+static pp_id location_of(struct pp_profile *profile, const struct pp_code_cache *codes,
+                         struct pp_code *code, int32_t offset)
+{
+    PP_EACH (note, code->notes)
+        if (note->offset == offset)
+            return note->value;
+    struct pp_location location = {
+        .function = arrlen(code->notes) ? profile->locations[code->notes[0].value].key.function
+                                        : pp_profile_function(profile, code->name, code->filename,
+                                                              code->first_line),
+        .line = pp_code_line(codes, code, offset),
+    };
+    struct pp_code_note note = {offset, pp_profile_location(profile, location)};
+    if (arrlen(code->notes) == MAX_NOTES)
+        PP_CLEAR(code->notes);
+    arrput(code->notes, note);
+    return note.value;
+}
+
+pp_id pp_stack_of_frames(struct pp_profile *profile, const struct pp_code_cache *codes,
+                         struct pp_watched_state *state, pp_id base, size_t depth)
+{
+    struct pp_frames *frames = &state->frames;
+    if (depth && frames->truncated)
+        base = pp_stack_with_marker(profile, base, PP_MARKER_TRUNCATED);
+    if (base != state->noted_base)
+        frames->noted = 0;
+    state->noted_base = base;
+    for (; frames->noted < depth; frames->noted++) {
+        struct pp_frame *frame = &frames->items[frames->noted];
+        frame->note = frames->noted ? frame[-1].note : base;
+        if (frame->code)
+            frame->note = pp_profile_stack(profile, frame->note,
+                                           location_of(profile, codes, frame->code, frame->offset));
+    }
+    return depth ? frames->items[depth - 1].note : base;
+}

@@ -1,0 +1,10 @@
+/* From the frames that a walk found to a stack in the profile. */
+#pragma once
+
+#include "sampler/model.h"
+
+/* The state's first `depth` frames, on top of `base`. */
+pp_id pp_stack_of_frames(struct pp_profile *profile, const struct pp_code_cache *codes,
+                         struct pp_watched_state *state, pp_id base, size_t depth);
+
+pp_id pp_stack_with_marker(struct pp_profile *profile, pp_id stack, const char *marker);

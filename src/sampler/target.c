@@ -1,0 +1,330 @@
+#include "sampler/target.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "sampler/activity.h"
+#include "sampler/capture.h"
+#include "sampler/observe.h"
+#include "sampler/roster.h"
+
+enum {
+    QUIET_TICKS_TO_COOL = 12,
+    MAX_HOPS = 3,
+    /* The process's clock visits every thread, so it is read less often as they grow. */
+    THREADS_PER_TICK_BETWEEN_AUDITS = 32,
+    AUDIT_SLOWDOWN_WITHOUT_SWITCH = 4,
+};
+#define DISCOVERY_INTERVAL (250 * PP_MILLISECOND)
+#define CHECK_INTERVAL (500 * PP_MILLISECOND)
+
+static size_t gather_politely(void *context, const struct pp_range *ranges, size_t count,
+                              void *into)
+{
+    struct pp_target *target = context;
+    const struct pp_memory *heap = &target->process->heap;
+    pp_guest_mind_the_time(&target->context->guest);
+    return heap->gather(heap->context, ranges, count, into);
+}
+
+static struct pp_thread *last_holder(struct pp_target *target)
+{
+    const struct pp_watched_state *state = hmget(target->states, target->gil.last_holder);
+    return state ? state->thread : NULL;
+}
+
+static void discover_states(struct pp_target *target, int64_t now)
+{
+    target->discovery_due = now + DISCOVERY_INTERVAL;
+    pp_roster_discover_states(target);
+}
+
+/* The holder's is the one stack that can be moving. */
+static void observe_holder(struct pp_target *target, const struct pp_moment *moment)
+{
+    if (!target->gil.locked && target->holder_is_steady && !target->prefetched &&
+        (last_holder(target) || !arrlen(target->hot)))
+        return;
+    /* A new thread state often has the address of one that has just ended. */
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (!last_holder(target)) {
+            target->prefetched = NULL;
+            discover_states(target, moment->now);
+        }
+        struct pp_thread *holder = last_holder(target);
+        if (!holder || holder->observed_round == moment->round)
+            return;
+        if (target->prefetched && target->prefetched->thread != holder)
+            target->prefetched = NULL;
+        if (!holder->hot)
+            pp_roster_heat(target, holder);
+        pp_observe(target, holder, true, moment);
+        if (last_holder(target))
+            return;
+    }
+}
+
+/* The list may grow meanwhile. */
+static void observe_hot_threads(struct pp_target *target, int core, const struct pp_moment *moment)
+{
+    for (ptrdiff_t i = 0; i < arrlen(target->hot); i++) {
+        struct pp_thread *thread = target->hot[i];
+        if (thread->observed_round == moment->round ||
+            (target->parallel && thread->home != PP_NO_CORE && thread->home != core &&
+             thread->observed_round == target->previous_round))
+            continue;
+        pp_guest_mind_the_time(&target->context->guest);
+        pp_observe(target, thread, target->parallel || thread == last_holder(target), moment);
+    }
+}
+
+static void poll_hot_threads(struct pp_target *target, const struct pp_moment *moment)
+{
+    PP_EACH (thread, target->hot)
+        pp_observe_clock(target, *thread, moment);
+}
+
+/* Finds the cold threads that have run, until they explain the process's clock. */
+static void sweep(struct pp_target *target, int64_t process_cpu, const struct pp_moment *moment)
+{
+    for (ptrdiff_t i = hmlen(target->threads); i-- && target->known_cpu < process_cpu;) {
+        struct pp_thread *thread = target->threads[i].value;
+        if (thread->hot)
+            continue;
+        pp_guest_mind_the_time(&target->context->guest);
+        pp_observe_clock(target, thread, moment);
+        if (thread->ran || thread->ended)
+            pp_roster_heat(target, thread);
+    }
+}
+
+static bool audit_is_due(struct pp_target *target)
+{
+    ptrdiff_t interval = 1 + hmlen(target->threads) / THREADS_PER_TICK_BETWEEN_AUDITS;
+    if (!target->switched_since_audit && !target->parallel && arrlen(target->hot))
+        interval *= AUDIT_SLOWDOWN_WITHOUT_SWITCH;
+    return ++target->ticks_since_audit >= interval || !arrlen(target->hot);
+}
+
+/* The process's clock tells in one call whether any thread that we do not poll has run. It must
+ * have been read before the hot threads' clocks, so that their progress cannot look like that. */
+static void audit(struct pp_target *target, int core, int64_t process_cpu, struct pp_moment moment)
+{
+    int64_t previous_audit = target->audited_until;
+    target->audited_until = moment.until;
+    target->ticks_since_audit = 0;
+    target->switched_since_audit = false;
+    if (target->known_cpu < process_cpu)
+        poll_hot_threads(target, &moment);
+    if (target->known_cpu >= process_cpu)
+        return;
+
+    discover_states(target, moment.now);
+    observe_hot_threads(target, core, &moment);
+    sweep(target, process_cpu, &moment);
+    if (target->known_cpu < process_cpu)
+        pp_roster_discover_threads(target);
+    /* They woke at some time since the last audit. */
+    if (!moment.stalled_since)
+        moment.from = MIN(moment.from, (previous_audit + moment.from) / 2);
+    observe_hot_threads(target, core, &moment);
+    /* The rest was used by threads that have ended. */
+    target->known_cpu = MAX(target->known_cpu, process_cpu);
+}
+
+static void retire_threads(struct pp_target *target, int64_t time)
+{
+    for (ptrdiff_t i = arrlen(target->hot); i--;) {
+        struct pp_thread *thread = target->hot[i];
+        if (!thread->ended && thread->quiet_ticks < QUIET_TICKS_TO_COOL)
+            continue;
+        arrdelswap(target->hot, i);
+        if (thread->ended)
+            pp_roster_drop_thread(target, thread, time, PP_THREAD_ENDED);
+        else
+            pp_roster_cool(thread);
+    }
+}
+
+static void begin_round(struct pp_target *target, int core, struct pp_moment *moment)
+{
+    target->previous_round = target->looked_round;
+    target->looked_round = moment->round;
+    pp_code_cache_trim(&target->codes);
+    if (!pp_capture_gil(target)) {
+        target->gil = (struct pp_gil){.switches = target->gil.switches + 1};
+        target->discovery_due = target->check_due = 0;
+    }
+    if (!target->parallel)
+        observe_holder(target, moment);
+    target->prefetched = NULL;
+
+    /* With no GIL to change hands, nothing else gives a new thread away in time. */
+    bool active = arrlen(target->hot);
+    if (!target->discovery_due ||
+        (active && (moment->now >= target->discovery_due || target->parallel)))
+        discover_states(target, moment->now);
+    bool audited = audit_is_due(target) || moment->stalled_since;
+    int64_t process_cpu = audited ? pp_clock(target->cpu_clock) : 0;
+    observe_hot_threads(target, core, moment);
+    if (audited)
+        audit(target, core, process_cpu, *moment);
+
+    if (process_cpu < 0 ||
+        ((arrlen(target->hot) || !target->check_due) && moment->now >= target->check_due)) {
+        target->check_due = moment->now + CHECK_INTERVAL;
+        target->gone = !pp_process_is_same_program(target->process);
+    }
+}
+
+void pp_target_look(struct pp_target *target, int core, struct pp_moment moment)
+{
+    target->hops_left = MAX_HOPS;
+    if (target->looked_round != moment.round)
+        begin_round(target, core, &moment);
+    else
+        observe_hot_threads(target, core, &moment);
+    if (!target->gone)
+        retire_threads(target, moment.stalled_since ? moment.stalled_since : moment.from);
+}
+
+bool pp_target_is_idle(const struct pp_target *target)
+{
+    return !arrlen(target->hot);
+}
+
+void pp_target_list_cores(const struct pp_target *target, int **cores)
+{
+    ptrdiff_t before = arrlen(*cores);
+    if (target->parallel) {
+        PP_EACH (thread, target->hot)
+            if ((*thread)->home != PP_NO_CORE)
+                arrput(*cores, (*thread)->home);
+    }
+    if (arrlen(*cores) == before)
+        arrput(*cores, target->parallel || pp_target_is_idle(target) ? PP_NO_CORE : target->home);
+}
+
+/* Some kernels lack these files, and across user ids their modes can keep us out. */
+static void probe_kernel(struct pp_target *target)
+{
+    struct pp_context *context = target->context;
+    struct pp_task task = pp_task_of(target->process->directory, target->process->pid);
+    struct pp_task_clock clock;
+    struct pp_task_call call;
+    target->coarse_clock = !pp_task_read_clock(&task, &clock) || !clock.arrivals;
+    target->calls_withheld = !pp_task_read_call(&task, &call);
+    pp_task_inner_id(&task, &target->nested);
+    pp_task_close(&task, 0);
+
+    cpu_set_t its_cores, shared;
+    if (!sched_getaffinity(target->process->pid, sizeof its_cores, &its_cores)) {
+        CPU_AND(&shared, &its_cores, &context->guest.allowed);
+        context->quality.cores_out_of_reach |= !CPU_EQUAL(&shared, &its_cores);
+    }
+    context->quality.cores_out_of_reach |= target->coarse_clock;
+    context->quality.coarse_cpu_clock |= target->coarse_clock;
+    context->quality.states_withheld |= target->calls_withheld;
+}
+
+/* Clocks first, and quickly, so that all of them start at about the same time. */
+static void read_everything(struct pp_target *target, int64_t cpu_at_start)
+{
+    struct pp_context *context = target->context;
+    pp_roster_discover_threads(target);
+    int64_t now = pp_now(), process_cpu = pp_clock(target->cpu_clock);
+    PP_EACH (thread, target->hot)
+        pp_activity_poll(target, *thread, now);
+    target->known_cpu = process_cpu;
+    target->cpu_at_start = cpu_at_start < 0 ? process_cpu : cpu_at_start;
+    pp_account_settle_process(&context->ledger, &target->account,
+                              process_cpu - target->cpu_at_start, PP_THREAD_LIVES);
+
+    discover_states(target, now);
+    pp_capture_gil(target);
+    struct pp_moment moment = {.round = -1, .now = now, .from = now, .until = now};
+    target->audited_until = now;
+    target->hops_left = MAX_HOPS;
+    target->looked_round = moment.round;
+    /* One at a time, so that a thousand parked threads never hold their frames at once. */
+    for (ptrdiff_t i = 0; i < arrlen(target->hot); i++) {
+        struct pp_thread *thread = target->hot[i];
+        pp_guest_mind_the_time(&context->guest);
+        pp_observe(target, thread, true, &moment);
+        if (thread->account.current.key.state >= PP_STATE_BLOCKED && !thread->ended) {
+            pp_roster_cool(thread);
+            arrdelswap(target->hot, i);
+            i--;
+        }
+    }
+}
+
+struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t cpu_at_start,
+                                 struct pp_error *error)
+{
+    struct pp_process *process = pp_process_open(pid, error);
+    if (!process)
+        return NULL;
+    struct pp_target *target = pp_alloc(sizeof *target);
+    *target = (struct pp_target){
+        .context = context,
+        .process = process,
+        .polite_heap = {gather_politely, target},
+        .codes.runtime = &target->runtime,
+        .account.pid = process->pid,
+        .home = PP_NO_CORE,
+        .moving = 0.1,
+    };
+    if (!pp_runtime_find(process, &target->runtime, error) ||
+        (clock_getcpuclockid(process->pid, &target->cpu_clock) &&
+         !pp_fail(error, PP_ERROR_GONE, "process %d has exited", pid))) {
+        pp_process_close(process);
+        free(target);
+        return NULL;
+    }
+    target->runtime.heap = &target->polite_heap;
+    if (!context->quality.processes++) {
+        memcpy(context->quality.python, target->runtime.version, sizeof context->quality.python);
+        context->ledger.profile->program =
+            pp_profile_string(context->ledger.profile, target->runtime.path);
+    }
+    probe_kernel(target);
+    read_everything(target, cpu_at_start);
+    return target;
+}
+
+void pp_target_settle(struct pp_target *target, int64_t time)
+{
+    struct pp_ledger *ledger = &target->context->ledger;
+    for (ptrdiff_t i = 0; i < hmlen(target->threads); i++) {
+        struct pp_thread *thread = target->threads[i].value;
+        pp_account_settle_thread(ledger, &target->account, &thread->account, time, thread->task.tid,
+                                 thread->name ? thread->name : "", PP_THREAD_LIVES);
+    }
+    pp_account_settle_process(ledger, &target->account, target->known_cpu - target->cpu_at_start,
+                              PP_THREAD_LIVES);
+}
+
+int64_t pp_target_close(struct pp_target *target, int64_t time)
+{
+    enum pp_settlement settlement = target->gone ? PP_PROCESS_ENDED : PP_THREAD_LIVES;
+    int64_t process_cpu = pp_clock(target->cpu_clock);
+    struct pp_moment moment = {.now = time};
+    poll_hot_threads(target, &moment);
+    sweep(target, process_cpu, &moment);
+    process_cpu = MAX(process_cpu, target->known_cpu);
+    while (hmlen(target->threads)) {
+        struct pp_thread *thread = target->threads[hmlen(target->threads) - 1].value;
+        if (!target->gone && !thread->ended && thread->hot)
+            pp_roster_update_name(target, thread, INT64_MAX / 2);
+        pp_roster_drop_thread(target, thread, time, settlement);
+    }
+    pp_account_settle_process(&target->context->ledger, &target->account,
+                              process_cpu - target->cpu_at_start, settlement);
+    pp_roster_free(target);
+    pp_code_cache_clear(&target->codes);
+    pp_process_close(target->process);
+    free(target);
+    return process_cpu;
+}

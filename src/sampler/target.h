@@ -1,0 +1,23 @@
+/* One Python process under the sampler: which of its threads to look at in a tick. */
+#pragma once
+
+#include "sampler/model.h"
+
+/* Attaches and reads every thread once. Its CPU time counts from `cpu_at_start` on the process's
+ * clock, or from now if that is negative. */
+struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t cpu_at_start,
+                                 struct pp_error *error);
+
+/* Adds to `cores` each core on which the target wants a look in every round. */
+void pp_target_list_cores(const struct pp_target *target, int **cores);
+
+/* `core` is the one for which this tick is meant. Sets `gone` if the program has ended. */
+void pp_target_look(struct pp_target *target, int core, struct pp_moment moment);
+
+bool pp_target_is_idle(const struct pp_target *target);
+
+/* Enters its time up to `time` into the profile. */
+void pp_target_settle(struct pp_target *target, int64_t time);
+
+/* Settles it for the last time. Returns where the process's clock stood. */
+int64_t pp_target_close(struct pp_target *target, int64_t time);
