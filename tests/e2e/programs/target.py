@@ -5,6 +5,7 @@ one line of JSON: `facts`, which is what it knows about itself.
 """
 
 import json
+import os
 import signal
 import sys
 import threading
@@ -14,13 +15,22 @@ facts = {}
 _facts_lock = threading.Lock()
 
 
-def run(programs):
-    signal.signal(signal.SIGUSR1, lambda *_: print(json.dumps(facts.copy()), flush=True))
+def run(programs, report=facts.copy):
+    signal.signal(signal.SIGUSR1, lambda *_: print(json.dumps(report()), flush=True))
     programs[sys.argv[1]](*map(int, sys.argv[2:]))
 
 
 def ready():
     print("ready", flush=True)
+
+
+def allow_profiling():
+    """Under Yama only an ancestor may read us, unless we say so. This outlasts exec, not fork."""
+    if os.path.exists("/proc/sys/kernel/yama"):
+        import ctypes
+
+        set_ptracer, anyone = 0x59616D61, ctypes.c_ulong(-1)
+        ctypes.CDLL(None).prctl(set_ptracer, anyone, 0, 0, 0)
 
 
 def in_thread(function, *arguments, name=None):

@@ -1,6 +1,7 @@
 """Programs that measure their own CPU time by function, in shapes that mislead samplers."""
 
 import hashlib
+import os
 import random
 import threading
 import time
@@ -104,20 +105,19 @@ def waking_threads(count=1000):
 
 
 def busy_threads(count=500):
-    """Many threads that always want a core, and need no GIL for their work."""
-    data = bytes(32 << 20)
-    gate = threading.Lock()
+    """Many threads that need no GIL for their work, all on the last core."""
+    data = bytes(256 << 20)
+    *other_cores, crowded_core = sorted(os.sched_getaffinity(0))
 
     def loop():
-        with gate:
-            pass
         while True:
             checksum(data)
 
-    with gate:
-        for _ in range(count):
-            in_thread(loop)
-        ready()
+    # Starting each thread from the crowded core would take minutes.
+    os.sched_setaffinity(0, other_cores)
+    for _ in range(count):
+        os.sched_setaffinity(in_thread(loop).native_id, [crowded_core])
+    ready()
     park()
 
 

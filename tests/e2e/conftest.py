@@ -1,0 +1,129 @@
+"""The fixtures. A typical test is `record(start("situations.py", "sleeping")).profile`."""
+
+import contextlib
+import itertools
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness", "pprof", "chain_rules")
+
+import interpreters
+import kernel
+from conditions import IS_ROOT, UNPRIVILEGED
+from harness import PROGRAMS, PYPROF, Child, Pyprof, Recording, Target
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and not IS_ROOT:
+        pytest.skip(f"{item.name} needs root")
+    if item.get_closest_marker("two_cores") and len(kernel.CORES) < 2:
+        pytest.skip(f"{item.name} needs two cores")
+
+
+@contextlib.contextmanager
+def public_folder(mode):
+    with tempfile.TemporaryDirectory(prefix="pyprof-test-") as name:
+        Path(name).chmod(mode)
+        yield Path(name)
+
+
+@pytest.fixture(scope="session")
+def stage():
+    """Copies of pyprof and the programs, which other users can run wherever the checkout is."""
+    if not PYPROF.exists():
+        pytest.exit(f"{PYPROF} is missing: run make, or set PYPROF", returncode=1)
+    with public_folder(0o755) as path:
+        for source in PROGRAMS.glob("*.py"):
+            Path(shutil.copy(source, path)).chmod(0o644)
+        Path(shutil.copy(PYPROF, path / "pyprof")).chmod(0o755)
+        yield path
+
+
+@pytest.fixture
+def folder():
+    """The empty working directory of a test's processes. Any user can write to it."""
+    with public_folder(0o777) as path:
+        yield path
+
+
+@pytest.fixture
+def python(request):
+    """An interpreter's path."""
+    names = [request.param] if hasattr(request, "param") else interpreters.BUILDS
+    return interpreters.first_of(*names)
+
+
+@pytest.fixture
+def unprivileged(python):
+    """The prefix that runs a command without root, where that user can run `python`."""
+    if subprocess.run([*UNPRIVILEGED, python, "-c", ""], capture_output=True).returncode:
+        pytest.skip(f"only root can run {python}")
+    return UNPRIVILEGED
+
+
+@pytest.fixture
+def spawn(folder):
+    """Start any command. It is killed when the test ends."""
+    with contextlib.ExitStack() as children:
+
+        def spawn(command, kind=Child, **options):
+            return children.enter_context(kind(command, **{"cwd": folder, **options}))
+
+        yield spawn
+
+
+@pytest.fixture
+def program(python, stage):
+    """The command that runs a target program: `program("chains.py", "calls")`."""
+    return lambda file, *arguments: [python, stage / file, *arguments]
+
+
+@pytest.fixture
+def start(spawn, program):
+    """Start a target program, and wait for its steady state. See conditions.py for prefixes."""
+
+    def start(*arguments, prefix=(), **options):
+        return spawn([*prefix, *program(*arguments)], Target, **options).wait_until_ready()
+
+    return start
+
+
+@pytest.fixture
+def pyprof(spawn, stage):
+    """Start pyprof with these arguments."""
+
+    def pyprof(*arguments, prefix=(), **options):
+        return spawn([*prefix, stage / "pyprof", *arguments], Pyprof, **options)
+
+    return pyprof
+
+
+@pytest.fixture
+def begin_recording(pyprof, folder):
+    """Attach to a target or a process id, and return once sampling has begun."""
+    numbers = itertools.count(1)
+
+    def begin_recording(target, *arguments, rate=500, **options):
+        pid = getattr(target, "pid", target)
+        path = folder / f"recording-{next(numbers)}.pb.gz"
+        arguments = ["record", "--pid", pid, "--rate", rate, "-o", path, *arguments]
+        return Recording(lambda: pyprof(*arguments, **options), pid, path)
+
+    return begin_recording
+
+
+@pytest.fixture
+def record(begin_recording):
+    """Record for a while, and return the finished `Recording`."""
+
+    def record(target, *arguments, seconds=0.6, **options):
+        recording = begin_recording(target, *arguments, **options)
+        time.sleep(seconds)
+        return recording.stop()
+
+    return record

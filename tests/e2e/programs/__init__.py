@@ -1,0 +1,1 @@
+"""The programs that tests profile. They are valid on every supported Python."""

@@ -1,0 +1,49 @@
+"""No stack that never existed, however fast the real one changes."""
+
+import pytest
+
+import kernel
+from chain_rules import CHAINS, assert_true_stacks
+from conditions import NO_SHORT_SLICE, on_cores
+from interpreters import every_build
+
+
+@every_build
+@pytest.mark.parametrize("name", CHAINS)
+def test_stacks_are_true(start, record, name):
+    profile = record(start("chains.py", name), rate=1000).profile
+    # The real depth is about 2.5. Keeping only calm reads would favour short stacks.
+    assert assert_true_stacks(profile).mean_depth > 1.5
+    assert all(profile.under(f"{letter}5") for letter in "abc")
+
+
+@pytest.mark.parametrize("name", ["calls", "two_threads", "generators", "callbacks"])
+def test_without_root(start, record, unprivileged, name):
+    target = start("chains.py", name, prefix=unprivileged)
+    assert_true_stacks(record(target, rate=1000, prefix=unprivileged).profile)
+
+
+def test_without_the_short_slice(start, record):
+    profile = record(start("chains.py", "calls"), rate=1000, prefix=NO_SHORT_SLICE).profile
+    assert_true_stacks(profile, least_whole=0.5)
+
+
+def test_with_every_core_busy(start, record):
+    for core in kernel.CORES:
+        start("situations.py", "python_loop", prefix=on_cores(core))
+    assert_true_stacks(record(start("chains.py", "calls"), rate=1000).profile)
+
+
+@pytest.mark.two_cores
+@pytest.mark.parametrize("name", ["calls", "generators", "callbacks"])
+def test_with_the_targets_core_out_of_reach(start, record, name):
+    ours, theirs = kernel.CORES[:2]
+    target = start("chains.py", name, prefix=on_cores(theirs))
+    recording = record(target, rate=1000, prefix=on_cores(ours))
+    profile = recording.profile
+    assert_true_stacks(profile, least_whole=0)
+    assert profile.under("<module>", "root").wall >= 0.5 * profile.duration, profile
+    lost = profile.under("root", "[unreadable]")
+    assert lost and all(sample.functions[-1] == "[unreadable]" for sample in lost)
+    assert "unreadable" in recording.summary
+    assert "taskset" in recording.summary or "--pause" in recording.summary
