@@ -1,0 +1,16 @@
+/* Writes a gzip stream piece by piece, in about 100 KB of memory. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct pp_gzip;
+
+struct pp_gzip *pp_gzip_begin(FILE *out, struct pp_error *error);
+
+/* A failure is remembered, and reported by pp_gzip_end. */
+void pp_gzip_write(struct pp_gzip *gzip, const void *bytes, size_t size);
+
+/* Ends the stream and frees `gzip`. The file is neither flushed nor closed. */
+bool pp_gzip_end(struct pp_gzip *gzip, struct pp_error *error);
