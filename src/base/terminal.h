@@ -1,0 +1,13 @@
+/* What a descriptor can show. */
+#pragma once
+
+#include <stdbool.h>
+
+/* A terminal that understands escape sequences. */
+bool pp_terminal_is_capable(int fd);
+
+/* A capable terminal, and NO_COLOR is unset or empty. */
+bool pp_terminal_wants_colour(int fd);
+
+/* Whether a shell has given our terminal to another job. */
+bool pp_terminal_in_background(int fd);

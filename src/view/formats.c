@@ -1,0 +1,76 @@
+#include "view/formats.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/resource.h"
+#include "profile/pprof.h"
+
+const struct pp_file_format pp_file_formats[] = {
+    {"pprof", {".pb.gz", ".pprof"}, "go tool pprof -http=:", .binary = true, pp_pprof_write},
+    {0},
+};
+
+static bool has_ending_of(const struct pp_file_format *format, const char *path)
+{
+    size_t length = strlen(path);
+    for (const char *const *ending = format->endings; *ending; ending++)
+        if (length >= strlen(*ending) && !strcasecmp(path + length - strlen(*ending), *ending))
+            return true;
+    return false;
+}
+
+const struct pp_file_format *pp_file_format_choose(const char *name, const char *path,
+                                                   struct pp_error *error)
+{
+    const char *dot = path ? strrchr(basename(path), '.') : NULL;
+    if (!name && (!dot || !dot[1]))
+        return pp_file_formats;
+    for (const struct pp_file_format *format = pp_file_formats; format->name; format++)
+        if (name ? !strcasecmp(name, format->name) : has_ending_of(format, path))
+            return format;
+
+    PP_AUTO(pp_drop_memory) char *known = pp_file_format_list();
+    if (name)
+        pp_fail(error, PP_ERROR_INPUT, "unknown format '%s'; the formats are: %s", name, known);
+    else
+        pp_fail(error, PP_ERROR_INPUT,
+                "no format ends in '%s'; change the ending, or give --format: %s", dot, known);
+    return NULL;
+}
+
+static void append(char **list, const char *separator, const char *text)
+{
+    char *longer = pp_format("%s%s%s", *list, separator, text);
+    free(*list);
+    *list = longer;
+}
+
+char *pp_file_format_list(void)
+{
+    char *list = pp_strdup("");
+    for (const struct pp_file_format *format = pp_file_formats; format->name; format++) {
+        append(&list, *list ? ", " : "", format->name);
+        for (size_t i = 0; format->endings[i]; i++)
+            append(&list, i ? ", " : " (", format->endings[i]);
+        append(&list, "", ")");
+    }
+    return list;
+}
+
+struct content {
+    const struct pp_file_format *format;
+    const struct pp_profile *profile;
+};
+
+static bool write_content(const void *opaque, FILE *out, struct pp_error *error)
+{
+    const struct content *content = opaque;
+    return content->format->write(content->profile, out, error);
+}
+
+bool pp_file_format_save(const struct pp_file_format *format, const struct pp_profile *profile,
+                         struct pp_output_file *file, struct pp_error *error)
+{
+    return pp_output_file_write(file, write_content, &(struct content){format, profile}, error);
+}

@@ -1,0 +1,194 @@
+#include "view/summary.h"
+
+#include <ctype.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "base/text.h"
+#include "view/function_table.h"
+
+enum { MAIN_ROWS = 8, SIDE_ROWS = 3 };
+
+static const double IDLE_CORES = 0.1;        /* Below this, the waiting is the story, */
+static const double NEGLIGIBLE_CORES = 0.01; /* and below this, the whole story. */
+static const double NOTABLE_SHARE = 0.1;
+enum { FEWEST_TELLING_TICKS = 20 }; /* A share of fewer ticks is mostly chance. */
+
+static double ratio(int64_t part, int64_t whole)
+{
+    return whole > 0 ? (double)part / (double)whole : 0;
+}
+
+static const char *plural(int count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static void print_heading(const struct pp_page *page, const struct pp_summary *summary, int64_t cpu)
+{
+    const struct pp_quality *quality = &summary->quality;
+    int64_t duration = summary->profile->duration;
+    double cores = ratio(cpu, duration), rate = ratio(quality->rounds, duration) * PP_SECOND;
+    PP_AUTO(pp_drop_memory) char *version = pp_text_scrub(quality->python);
+
+    pp_page_print(page, PP_INK_STRONG, "%s of CPU time in %s", pp_time_text(cpu).text,
+                  pp_time_text(duration).text);
+    fprintf(page->out, ": %.2f cores%s\n", cores, cores < IDLE_CORES ? ", mostly idle" : "");
+    fprintf(page->out, "Python %s, ", version);
+    if (quality->processes > 1)
+        fprintf(page->out, "%d processes, ", quality->processes);
+    fprintf(page->out, "%d thread%s, sampled at %.*f Hz of %d asked\n", quality->threads,
+            plural(quality->threads, "s"), rate < 9.95 ? 1 : 0, rate, summary->rate);
+}
+
+/* Shown when the program is idle, or when its threads queue for the GIL or for a core. */
+static void print_states(const struct pp_page *page, const struct pp_profile *profile, int64_t wall,
+                         bool idle)
+{
+    struct {
+        const char *label, *words;
+        bool queueing;
+        int64_t time;
+    } states[] = {
+        {"running", "running", false, 0},
+        {"gil", "waiting for the GIL", true, 0},
+        {"runnable", "waiting for a core", true, 0},
+        {"blocked", "blocked (sleep, I/O or a lock)", false, 0},
+        {"unknown", "waiting, for what the kernel does not say", false, 0},
+    };
+    int64_t queueing = 0;
+    for (size_t i = 0; i < hmlenu(profile->samples); i++) {
+        const struct pp_label *label =
+            pp_profile_find_label(profile, profile->samples[i].key.labels, "state");
+        int64_t time = pp_profile_values(profile, i)[PP_VALUE_WALL];
+        for (size_t state = 0; label && state < PP_COUNT(states); state++) {
+            if (!strcmp(pp_profile_text(profile, label->text), states[state].label)) {
+                states[state].time += time;
+                queueing += states[state].queueing ? time : 0;
+            }
+        }
+    }
+    if (wall <= 0 || (!idle && ratio(queueing, wall) < NOTABLE_SHARE))
+        return;
+    fputc('\n', page->out);
+    pp_page_print(page, PP_INK_FAINT, "   Thread states, of %s in all", pp_time_text(wall).text);
+    fputc('\n', page->out);
+    for (size_t state = 0; state < PP_COUNT(states); state++)
+        if (ratio(states[state].time, wall) >= 0.005)
+            fprintf(page->out, "%9s %5.1f%%  %s\n", pp_time_text(states[state].time).text,
+                    100 * ratio(states[state].time, wall), states[state].words);
+}
+
+static int64_t marker_time(const struct pp_profile *profile,
+                           const struct pp_function_totals *totals, const char *marker)
+{
+    PP_EACH (row, totals->rows)
+        if (!strcmp(pp_profile_text(profile, profile->functions[row->function].key.name), marker))
+            return row->total;
+    return 0;
+}
+
+/* Notes stand together, after one blank line. */
+#define NOTE(page, count, ...)                                                                     \
+    do {                                                                                           \
+        if (!(*(count))++)                                                                         \
+            fputc('\n', (page)->out);                                                              \
+        pp_page_paragraph(page, PP_INK_WARNING, "Note:", __VA_ARGS__);                             \
+    } while (0)
+
+static void note_losses(const struct pp_page *page, int *notes, const struct pp_profile *profile,
+                        const struct pp_function_totals *cpu, const struct pp_function_totals *wall)
+{
+    int64_t lost_cpu = marker_time(profile, cpu, PP_MARKER_UNREADABLE);
+    int64_t lost_wall = marker_time(profile, wall, PP_MARKER_UNREADABLE);
+    int64_t unsampled = marker_time(profile, cpu, PP_MARKER_UNSAMPLED);
+    if (lost_cpu || lost_wall)
+        NOTE(page, notes, "%s of CPU time (%.1f%%) and %s of wall time (%.1f%%) are %s.",
+             pp_time_text(lost_cpu).text, 100 * ratio(lost_cpu, cpu->sum),
+             pp_time_text(lost_wall).text, 100 * ratio(lost_wall, wall->sum), PP_MARKER_UNREADABLE);
+    if (unsampled) {
+        bool notable = ratio(unsampled, cpu->sum) > NOTABLE_SHARE &&
+                       ratio(unsampled, profile->duration) >= NEGLIGIBLE_CORES;
+        NOTE(page, notes, "%s of CPU time (%.1f%%) fell between samples and is %s.%s",
+             pp_time_text(unsampled).text, 100 * ratio(unsampled, cpu->sum), PP_MARKER_UNSAMPLED,
+             notable ? " A longer recording or a higher --rate places more of it." : "");
+    }
+}
+
+static void note_quality(const struct pp_page *page, int *notes, const struct pp_quality *quality)
+{
+    bool telling = quality->busy_ticks >= FEWEST_TELLING_TICKS;
+    double late = ratio(quality->late_ticks, quality->busy_ticks);
+    double unreachable = ratio(quality->unreachable_ticks, quality->busy_ticks);
+    if (telling && late > NOTABLE_SHARE)
+        NOTE(page, notes,
+             "%.0f%% of the samples of running code came late, as pyprof waited for a core. The "
+             "CPU total is right, but the functions' shares may be biased. Give pyprof "
+             "CAP_SYS_NICE or a larger CPU request.",
+             100 * late);
+    if (unreachable >= 0.01)
+        NOTE(page, notes,
+             "%.0f%% of the samples of running code lost their innermost frames, as the thread "
+             "was on a core that pyprof could not reach. Let pyprof run on the target's cores.",
+             100 * unreachable);
+    if (quality->rate_lowered)
+        NOTE(page, notes,
+             "The rate was lowered to keep the cost to the target small. The times are still "
+             "right, but rest on fewer samples.");
+    if (quality->coarse_cpu_clock && quality->busy_ticks)
+        NOTE(page, notes,
+             "This kernel counts a thread's CPU time in steps of 10 ms, so small figures are "
+             "rough. A longer recording evens that out.");
+}
+
+/* Quoted, if need be, so that the command can be pasted into a shell. */
+static void print_argument(FILE *out, const char *path)
+{
+    bool plain = true;
+    for (const char *c = path; *c; c++)
+        plain &= isalnum((unsigned char)*c) || strchr("/._-+,:@%", *c);
+    fprintf(out, "%s%s", plain ? "" : "'", *path == '-' ? "./" : "");
+    for (const char *c = path; *c; c++) {
+        if (*c == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(*c, out);
+    }
+    fputs(plain ? "" : "'", out);
+}
+
+static void print_file(const struct pp_page *page, const struct pp_summary *summary)
+{
+    PP_AUTO(pp_drop_memory) char *path = pp_text_scrub(summary->path);
+    fputs("\nWrote ", page->out);
+    pp_page_print(page, PP_INK_STRONG, "%s", path);
+    fprintf(page->out, "\nView it with: %s ", summary->viewer);
+    print_argument(page->out, path);
+    fputc('\n', page->out);
+}
+
+void pp_summary_print(const struct pp_page *page, const struct pp_summary *summary)
+{
+    const struct pp_profile *profile = summary->profile;
+    PP_AUTO(pp_function_totals_drop)
+    struct pp_function_totals cpu = pp_function_totals(profile, PP_VALUE_CPU);
+    PP_AUTO(pp_function_totals_drop)
+    struct pp_function_totals wall = pp_function_totals(profile, PP_VALUE_WALL);
+    double cores = ratio(cpu.sum, profile->duration);
+    bool idle = cores < IDLE_CORES;
+
+    print_heading(page, summary, cpu.sum);
+    if (idle)
+        pp_function_table_print(page, profile, PP_VALUE_WALL, &wall, MAIN_ROWS);
+    if (cores >= NEGLIGIBLE_CORES)
+        pp_function_table_print(page, profile, PP_VALUE_CPU, &cpu, idle ? SIDE_ROWS : MAIN_ROWS);
+    print_states(page, profile, wall.sum, idle);
+
+    int notes = 0;
+    if (!hmlen(profile->samples))
+        NOTE(page, &notes, "The recording ended before its first sample. Record for longer.");
+    note_losses(page, &notes, profile, &cpu, &wall);
+    note_quality(page, &notes, &summary->quality);
+    if (summary->path)
+        print_file(page, summary);
+}

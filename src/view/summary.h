@@ -1,0 +1,16 @@
+/* What a person reads when a recording ends. */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/quality.h"
+#include "view/page.h"
+
+struct pp_summary {
+    const struct pp_profile *profile; /* With the value types of a recording. */
+    struct pp_quality quality;
+    int rate;           /* As asked for. */
+    const char *path;   /* Where the profile is; NULL if it is in no file. */
+    const char *viewer; /* The command that opens that file. */
+};
+
+void pp_summary_print(const struct pp_page *page, const struct pp_summary *summary);
