@@ -1,0 +1,22 @@
+/* What every command has. Help, and anything else that describes the command line, is made from
+ * these tables. */
+#pragma once
+
+#include <argp.h>
+
+#include "base/error.h"
+
+enum { EXIT_USAGE = 2 }; /* Beside EXIT_SUCCESS and EXIT_FAILURE. */
+
+struct command {
+    const char *name;
+    const char *summary;
+    const struct argp *argp;
+    /* Returns the exit status. argv[0] is "pyprof NAME". */
+    int (*run)(int argc, char **argv);
+};
+
+extern const struct command record_command;
+
+/* Tells the user, and returns EXIT_FAILURE. */
+int report_error(const struct pp_error *error);

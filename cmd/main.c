@@ -1,0 +1,74 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/resource.h"
+#include "base/text.h"
+#include "command.h"
+
+static const struct command *const commands[] = {
+    &record_command,
+};
+
+const char *argp_program_version = "pyprof " PP_VERSION;
+
+int report_error(const struct pp_error *error)
+{
+    PP_AUTO(pp_drop_memory) char *message = pp_text_scrub(error->message);
+    fprintf(stderr, "pyprof: %s\n", message);
+    return EXIT_FAILURE;
+}
+
+struct choice {
+    const struct command *command;
+    int position; /* Of its name in argv. */
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct choice *choice = state->input;
+    switch (key) {
+    case ARGP_KEY_ARG:
+        for (size_t i = 0; i < PP_COUNT(commands); i++)
+            if (!strcmp(argument, commands[i]->name))
+                choice->command = commands[i];
+        if (!choice->command)
+            argp_error(state, "unknown command '%s'", argument);
+        choice->position = state->next - 1;
+        state->next = state->argc; /* The rest is the command's. */
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        argp_state_help(state, stderr, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK);
+        exit(EXIT_USAGE);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    /* The commands, between two headings and before the empty entry that ends the table. */
+    struct argp_option help[PP_COUNT(commands) + 3] = {{.doc = "Commands:"}};
+    for (size_t i = 0; i < PP_COUNT(commands); i++)
+        help[i + 1] = (struct argp_option){.name = commands[i]->name,
+                                           .flags = OPTION_DOC | OPTION_NO_USAGE,
+                                           .doc = commands[i]->summary};
+    help[PP_COUNT(commands) + 1] = (struct argp_option){.doc = "Options:", .group = -1};
+    const struct argp argp = {
+        .options = help,
+        .parser = parse_option,
+        .args_doc = "COMMAND [ARGUMENT...]",
+        .doc = "A sampling profiler for Python programs that neither stops nor changes them."
+               "\v`pyprof COMMAND --help` describes a command.",
+    };
+
+    /* Each line of a message in one write, so that a launched command's output cannot split it. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    argp_err_exit_status = EXIT_USAGE;
+    argv[0] = "pyprof";
+    struct choice choice = {0};
+    if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &choice))
+        return EXIT_FAILURE;
+    PP_AUTO(pp_drop_memory) char *name = pp_format("pyprof %s", choice.command->name);
+    argv[choice.position] = name;
+    return choice.command->run(argc - choice.position, argv + choice.position);
+}

@@ -1,0 +1,147 @@
+#include "options.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/resource.h"
+#include "base/text.h"
+
+#define DEFAULT_RATE 100
+#define HIGHEST_RATE 10000
+#define QUOTED(text) #text
+#define TEXT_OF(macro) QUOTED(macro)
+
+/* 0 unless `text` is a whole number from 1 to `highest`. */
+static int parse_count(const char *text, int highest)
+{
+    char *end;
+    long long number = strtoll(text, &end, 10);
+    return end[strspn(end, " \t\r\n")] || number < 1 || number > highest ? 0 : (int)number;
+}
+
+static error_t parse_target(int key, char *argument, struct argp_state *state)
+{
+    struct target_options *target = state->input;
+    switch (key) {
+    case 'p':
+        if (target->pid)
+            argp_error(state, "--pid is given twice; name one process");
+        if (!(target->pid = parse_count(argument, INT_MAX)))
+            argp_error(state, "--pid takes one process id, not '%s'", argument);
+        return 0;
+    case ARGP_KEY_ARG:
+        if (target->pid)
+            argp_error(state, "give --pid or a command ('%s'), not both", argument);
+        if (!state->quoted && parse_count(argument, INT_MAX))
+            argp_error(state, "for a running process, write --pid %s", argument);
+        target->command = state->argv + state->next - 1;
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_END:
+        if (!target->pid && !target->command)
+            argp_error(state, "no target; give --pid PID, or -- COMMAND to start one");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp target_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"pid", 'p', "PID", 0, "Attach to this running process", GROUP_TARGET},
+            {0},
+        },
+    .parser = parse_target,
+    .args_doc = "--pid PID\n-- COMMAND [ARGUMENT...]",
+};
+
+static error_t parse_rate(int key, char *argument, struct argp_state *state)
+{
+    int *rate = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        *rate = DEFAULT_RATE;
+        return 0;
+    case 'r':
+        if (!(*rate = parse_count(argument, HIGHEST_RATE)))
+            argp_error(state, "--rate takes a whole number from 1 to %d, not '%s'", HIGHEST_RATE,
+                       argument);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp rate_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"rate", 'r', "HZ", 0,
+             "Samples a second, 1 to " TEXT_OF(HIGHEST_RATE) " (default " TEXT_OF(DEFAULT_RATE) ")",
+             GROUP_SAMPLING},
+            {0},
+        },
+    .parser = parse_rate,
+};
+
+static error_t parse_duration(int key, char *argument, struct argp_state *state)
+{
+    struct pp_error error;
+    if (key != 'd')
+        return ARGP_ERR_UNKNOWN;
+    if (!pp_parse_duration(argument, state->input, &error))
+        argp_error(state, "%s", error.message);
+    return 0;
+}
+
+const struct argp duration_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"duration", 'd', "TIME", 0,
+             "Stop after this long: seconds, or with a unit, as in 500ms, 2m or 1h",
+             GROUP_SAMPLING},
+            {0},
+        },
+    .parser = parse_duration,
+};
+
+static error_t parse_output(int key, char *argument, struct argp_state *state)
+{
+    struct output_options *output = state->input;
+    struct pp_error error;
+    switch (key) {
+    case 'o':
+        output->path = argument;
+        return 0;
+    case 'f':
+        output->format_name = argument;
+        return 0;
+    case ARGP_KEY_END:
+        if (!(output->format = pp_file_format_choose(output->format_name, output->path, &error)))
+            argp_error(state, "%s", error.message);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static char *list_formats(int key, const char *text, void *input)
+{
+    (void)input;
+    if (key != 'f')
+        return (char *)text;
+    PP_AUTO(pp_drop_memory) char *formats = pp_file_format_list();
+    return pp_format("%s: %s", text, formats);
+}
+
+const struct argp output_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"output", 'o', "FILE", 0, "Write to FILE, or with - to standard output", GROUP_OUTPUT},
+            {"format", 'f', "FORMAT", 0, "Use this format, whatever FILE ends in", GROUP_OUTPUT},
+            {0},
+        },
+    .parser = parse_output,
+    .help_filter = list_formats,
+};

@@ -1,0 +1,28 @@
+/* Options that several commands share, as argp children. Each comment names the child's input.
+ * Parse with ARGP_IN_ORDER, so that a launched command keeps its own options. */
+#pragma once
+
+#include <argp.h>
+#include <sys/types.h>
+
+#include "view/formats.h"
+
+/* The order of the sections in --help. */
+enum { GROUP_TARGET = 1, GROUP_SAMPLING, GROUP_OUTPUT };
+
+/* Exactly one is set. */
+struct target_options {
+    pid_t pid;
+    char **command;
+};
+
+struct output_options {
+    const char *path; /* NULL if none was given. */
+    const char *format_name;
+    const struct pp_file_format *format;
+};
+
+extern const struct argp target_argp;   /* struct target_options */
+extern const struct argp rate_argp;     /* int, in samples a second */
+extern const struct argp duration_argp; /* int64_t, untouched if none is given */
+extern const struct argp output_argp;   /* struct output_options */

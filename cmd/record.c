@@ -1,0 +1,181 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/resource.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "command.h"
+#include "options.h"
+#include "sampler/sampler.h"
+#include "session.h"
+#include "view/summary.h"
+
+#define ERASE_LINE "\r\033[K"
+#define UNWRAPPED(text) "\033[?7l" text "\033[?7h" /* A wrapped line could not be erased. */
+
+enum {
+    PROGRESS_INTERVAL_MS = 500,
+    LAST_WORDS_MS = 500, /* For an interrupted command's traceback to come before the summary. */
+};
+
+struct record_options {
+    struct target_options target;
+    struct output_options output;
+    int rate;
+    int64_t duration;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    (void)argument;
+    struct record_options *options = state->input;
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    state->child_inputs[0] = &options->target;
+    state->child_inputs[1] = &options->duration;
+    state->child_inputs[2] = &options->rate;
+    state->child_inputs[3] = &options->output;
+    return 0;
+}
+
+static const struct argp record_argp = {
+    .parser = parse_option,
+    .children =
+        (const struct argp_child[]){
+            {.argp = &target_argp},
+            {.argp = &duration_argp},
+            {.argp = &rate_argp},
+            {.argp = &output_argp},
+            {0},
+        },
+    .doc = "Record where a Python program spends its CPU time and its wall time.\v"
+           "Recording ends when the target exits, when the duration is over, or on Ctrl-C,\n"
+           "SIGTERM or SIGHUP. The profile is written in each case; without --output, to a\n"
+           "new file pyprof-DATE-TIME.pb.gz. pyprof then waits for a COMMAND that it\n"
+           "started, and exits with that command's status.\n\n"
+           "Examples:\n"
+           "  pyprof record --pid 1234 --duration 30\n"
+           "  pyprof record -o job.pb.gz -- python3 job.py",
+};
+
+static struct pp_output_file *open_output(const struct output_options *output,
+                                          struct pp_error *error)
+{
+    if (output->path)
+        return pp_output_file_open(output->path, output->format->binary, error);
+    char stem[64];
+    time_t now = time(NULL);
+    strftime(stem, sizeof stem, "pyprof-%Y%m%d-%H%M%S", localtime(&now));
+    return pp_output_file_open_new(stem, output->format->endings[0], error);
+}
+
+static struct pp_page message_page(void)
+{
+    return (struct pp_page){stderr, pp_terminal_wants_colour(STDERR_FILENO)};
+}
+
+static void draw_progress(struct pp_sampler *sampler, int64_t elapsed, int64_t duration)
+{
+    struct pp_quality quality = pp_sampler_quality(sampler);
+    fprintf(stderr,
+            ERASE_LINE UNWRAPPED("Recording %s%s%s: %" PRId64
+                                 " samples, %d thread%s. Ctrl-C stops and saves."),
+            pp_time_text(elapsed).text, duration ? " of " : "",
+            duration ? pp_time_text(duration).text : "", quality.rounds, quality.threads,
+            quality.threads == 1 ? "" : "s");
+    fflush(stderr);
+}
+
+/* Returns whether a signal ended the recording. */
+static bool wait_for_end(struct session *session, struct pp_sampler *sampler, int64_t duration)
+{
+    /* A line that redraws itself would erase what a launched command prints. */
+    bool live = !session->launched && pp_terminal_is_capable(STDERR_FILENO), drawn;
+    int64_t start = pp_now();
+    enum session_event event;
+    do {
+        drawn = live && !pp_terminal_in_background(STDERR_FILENO);
+        if (drawn)
+            draw_progress(sampler, (pp_now() - start) / PP_SECOND * PP_SECOND, duration);
+        event = session_wait(session, pp_sampler_finished_fd(sampler),
+                             live ? PROGRESS_INTERVAL_MS : -1);
+    } while (event == SESSION_TIMEOUT);
+    if (drawn) {
+        fputs(ERASE_LINE, stderr);
+        fflush(stderr);
+    }
+    return event == SESSION_INTERRUPTED;
+}
+
+static bool record(const struct record_options *options, struct session *session,
+                   struct pp_output_file *file, struct pp_error *error)
+{
+    const struct pp_page page = message_page();
+    struct pp_sampler_options sampling = {.pid = session->pid,
+                                          .launched = session->launched,
+                                          .rate = options->rate,
+                                          .duration = options->duration};
+    struct pp_sampler *sampler = pp_sampler_start(&sampling, error);
+    if (!sampler)
+        return false;
+    if (pp_sampler_quality(sampler).cores_out_of_reach)
+        pp_page_paragraph(&page, PP_INK_WARNING, "Note:",
+                          "The target may run on cores that pyprof may not. A stack that changes "
+                          "there while it is read ends in " PP_MARKER_UNREADABLE
+                          ". To avoid that, let pyprof run on the target's cores.");
+    bool interrupted = wait_for_end(session, sampler, options->duration);
+
+    bool found_python = pp_sampler_stop(sampler, error);
+    PP_AUTO(pp_profile_drop)
+    struct pp_profile *profile = found_python ? pp_sampler_take(sampler) : NULL;
+    struct pp_summary summary = {.profile = profile,
+                                 .quality = pp_sampler_quality(sampler),
+                                 .rate = options->rate,
+                                 .viewer = options->output.format->viewer};
+    pp_sampler_free(sampler);
+    bool saved = profile && pp_file_format_save(options->output.format, profile, file, error);
+
+    session_await_command(session, interrupted ? LAST_WORDS_MS : 0);
+    if (profile) { /* Even if it could not be saved, the summary has some of it. */
+        summary.path = saved ? pp_output_file_path(file) : NULL;
+        if (session->launched)
+            fputc('\n', stderr);
+        pp_summary_print(&page, &summary);
+    }
+    return saved;
+}
+
+static int run(int argc, char **argv)
+{
+    struct record_options options = {0};
+    if (argp_parse(&record_argp, argc, argv, ARGP_IN_ORDER, NULL, &options))
+        return EXIT_FAILURE;
+    struct pp_error error;
+    PP_AUTO(pp_output_file_drop) struct pp_output_file *file = open_output(&options.output, &error);
+    if (!file) {
+        report_error(&error);
+        return error.kind == PP_ERROR_INPUT ? EXIT_USAGE : EXIT_FAILURE;
+    }
+    if (options.target.command && isatty(STDERR_FILENO)) {
+        const struct pp_page page = message_page();
+        pp_page_print(&page, PP_INK_FAINT, "Recording %s%s. Ctrl-C stops and saves.",
+                      options.duration ? "for " : "until the command ends",
+                      options.duration ? pp_time_text(options.duration).text : "");
+        fputc('\n', stderr);
+    }
+    struct session session;
+    int status = session_begin(&session, &options.target, pp_output_file_is_stdout(file));
+    if (status != EXIT_SUCCESS)
+        return status;
+    status = record(&options, &session, file, &error) ? EXIT_SUCCESS : report_error(&error);
+    return session_end(&session, status);
+}
+
+const struct command record_command = {
+    .name = "record",
+    .summary = "Profile a running process or a command",
+    .argp = &record_argp,
+    .run = run,
+};

@@ -1,0 +1,32 @@
+/* A target while a command watches it: the signals that end the watch, and the process that pyprof
+ * launched, if it launched one. */
+#pragma once
+
+#include "options.h"
+#include "proc/launch.h"
+
+struct session {
+    pid_t pid;
+    bool launched;
+    struct pp_launch launch;
+    int signals; /* A signalfd. */
+};
+
+/* Takes over SIGINT, SIGTERM and SIGHUP, and launches the target if it is a command. Call it before
+ * starting any thread. Reports a failure and returns its exit status, or else EXIT_SUCCESS. */
+int session_begin(struct session *session, const struct target_options *target,
+                  bool stdout_is_taken);
+
+enum session_event { SESSION_TIMEOUT, SESSION_READABLE, SESSION_INTERRUPTED };
+
+/* Waits for `fd` or a signal to stop, which a launched command gets too. -1 is no timeout.
+ * SESSION_TIMEOUT may come early. */
+enum session_event session_wait(struct session *session, int fd, int timeout_ms);
+
+/* Whether no launched command is left within the timeout. Stop the sampler first: it reads the
+ * command's last CPU time from the zombie, which this reaps. */
+bool session_await_command(struct session *session, int timeout_ms);
+
+/* Waits for a launched command. Returns its status, or `own_status` if it has no failure to tell.
+ */
+int session_end(struct session *session, int own_status);
