@@ -16,7 +16,7 @@
 #define UNWRAPPED(text) "\033[?7l" text "\033[?7h" /* A wrapped line could not be erased. */
 
 enum {
-    PROGRESS_INTERVAL_MS = 500,
+    PROGRESS_INTERVAL_MS = 1000,
     LAST_WORDS_MS = 500, /* For an interrupted command's traceback to come before the summary. */
 };
 

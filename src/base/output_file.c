@@ -23,17 +23,25 @@ static const char *advice(int cause)
 {
     switch (cause) {
     case ENOENT:
-        return "its folder does not exist; create it, or choose another";
+        return "; create its folder, or choose another";
     case EISDIR:
-        return "it is a folder; name a file inside it";
+        return "; name a file inside it";
     case EACCES:
     case EPERM:
-        return "permission denied; choose a place that you may write to";
     case EROFS:
-        return "the file system is read-only; choose a writable folder, such as /tmp";
+        return "; choose a place that you may write to";
+    case ENOSPC:
+    case EDQUOT:
+        return "; free some space, or choose another disk";
     default:
-        return strerror(cause);
+        return "";
     }
+}
+
+static bool fail_with_errno(const struct pp_output_file *file, struct pp_error *error)
+{
+    return pp_fail(error, PP_ERROR_SYSTEM, "cannot write %s: %s%s", file->name, strerror(errno),
+                   advice(errno));
 }
 
 static bool refuse(const struct pp_output_file *file, const char *reason, struct pp_error *error)
@@ -68,7 +76,7 @@ static bool check_folder(const struct pp_output_file *file, struct pp_error *err
     PP_AUTO(pp_drop_memory) char *path = NULL;
     PP_AUTO(pp_drop_fd) int fd = create_temporary(file, &path);
     if (fd < 0)
-        return refuse(file, advice(errno), error);
+        return fail_with_errno(file, error);
     unlink(path);
     return true;
 }
@@ -88,7 +96,7 @@ static bool prepare_replacement(struct pp_output_file *file, const struct stat *
     if (!file->destination || lstat(file->destination, &found) || !same_file(&found, older))
         return refuse(file, "it has been moved or deleted; choose another name", error);
     if (eaccess(file->destination, W_OK))
-        return refuse(file, advice(errno), error);
+        return fail_with_errno(file, error);
 
     PP_AUTO(pp_drop_memory) char *folder = sibling(file->destination, ".");
     uid_t user = geteuid();
@@ -106,7 +114,7 @@ static bool prepare_in_place(struct pp_output_file *file, bool binary, struct pp
 {
     int fd = file->is_stdout ? STDOUT_FILENO : open(file->name, O_WRONLY | O_NOCTTY | O_CLOEXEC);
     if (fd < 0)
-        return refuse(file, advice(errno), error);
+        return fail_with_errno(file, error);
     file->in_place = fd;
     int flags = fcntl(fd, F_GETFL);
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
@@ -127,7 +135,7 @@ static bool prepare(struct pp_output_file *file, bool binary, struct pp_error *e
         return pp_fail(error, PP_ERROR_INPUT, "the output's name is empty");
     if (stat(file->name, &status)) {
         if (errno != ENOENT)
-            return refuse(file, advice(errno), error);
+            return fail_with_errno(file, error);
         if (!lstat(file->name, &status))
             return refuse(file, "it is a link to a missing file; name that file instead", error);
         file->destination = pp_strdup(file->name);
@@ -202,7 +210,7 @@ static bool fill(const struct pp_output_file *file, int fd, pp_output_writer *wr
 {
     FILE *out = fdopen(fd, "w");
     if (!out) {
-        refuse(file, strerror(errno), error);
+        fail_with_errno(file, error);
         close(fd);
         return false;
     }
@@ -210,9 +218,9 @@ static bool fill(const struct pp_output_file *file, int fd, pp_output_writer *wr
     if (!written)
         pp_error_wrap(error, "cannot write %s", file->name);
     else if (fflush(out) || ferror(out) || (file->destination && fsync(fd)))
-        written = refuse(file, strerror(errno), error);
+        written = fail_with_errno(file, error);
     if (fclose(out) && written)
-        written = refuse(file, strerror(errno), error);
+        written = fail_with_errno(file, error);
     return written;
 }
 
@@ -227,7 +235,7 @@ bool pp_output_file_write(struct pp_output_file *file, pp_output_writer *writer,
     PP_AUTO(pp_drop_memory) char *temporary = NULL;
     int fd = create_temporary(file, &temporary);
     if (fd < 0)
-        return refuse(file, advice(errno), error);
+        return fail_with_errno(file, error);
     if (!fill(file, fd, writer, content, error)) {
         unlink(temporary);
         return false;

@@ -165,10 +165,11 @@ struct pp_short_text pp_time_text(int64_t nanoseconds)
     double size = nanoseconds < 0 ? -(double)nanoseconds : (double)nanoseconds;
     /* Each limit is where rounding would add a digit. */
     if (size < 99.95 * PP_SECOND) {
-        const char *unit = size == 0 || size >= 999.5e6 ? "s" : size >= 999.5e3 ? "ms" : "us";
-        double number = size / (*unit == 's' ? 1e9 : *unit == 'm' ? 1e6 : 1e3);
-        int decimals = size == 0 || number >= 99.95 ? 0 : number >= 9.995 ? 1 : 2;
-        snprintf(result.text, sizeof result.text, "%s%.*f %s", sign, decimals, number, unit);
+        bool seconds = size == 0 || size >= 999.5 * PP_MILLISECOND;
+        double number = size / (seconds ? PP_SECOND : PP_MILLISECOND);
+        int decimals = size == 0 ? 0 : (number < 99.95) + (number < 9.995) + (number < 0.9995);
+        snprintf(result.text, sizeof result.text, "%s%.*f %s", sign, decimals, number,
+                 seconds ? "s" : "ms");
         return result;
     }
     bool hours = size >= 3599.5 * PP_SECOND;

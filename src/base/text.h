@@ -31,5 +31,5 @@ struct pp_short_text {
     char text[32];
 };
 
-/* About three digits and a unit: "840 us", "12.5 ms", "3.20 s", "2m 05s", "1h 30m". */
+/* About three digits and a unit: "0.840 ms", "12.5 ms", "3.20 s", "2m 05s", "1h 30m". */
 struct pp_short_text pp_time_text(int64_t nanoseconds);

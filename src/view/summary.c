@@ -1,6 +1,7 @@
 #include "view/summary.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -122,15 +123,15 @@ static void note_quality(const struct pp_page *page, int *notes, const struct pp
     double unreachable = ratio(quality->unreachable_ticks, quality->busy_ticks);
     if (telling && late > NOTABLE_SHARE)
         NOTE(page, notes,
-             "%.0f%% of the samples of running code came late, as pyprof waited for a core. The "
-             "CPU total is right, but the functions' shares may be biased. Give pyprof "
+             "%" PRId64 " of %" PRId64 " samples of running code came late, as pyprof waited for "
+             "a core. The CPU total is right, but the functions' shares may be biased. Give pyprof "
              "CAP_SYS_NICE or a larger CPU request.",
-             100 * late);
+             quality->late_ticks, quality->busy_ticks);
     if (unreachable >= 0.01)
         NOTE(page, notes,
-             "%.0f%% of the samples of running code lost their innermost frames, as the thread "
-             "was on a core that pyprof could not reach. Let pyprof run on the target's cores.",
-             100 * unreachable);
+             "%" PRId64 " of %" PRId64 " samples of running code lost frames, as the thread was on "
+             "a core that pyprof could not reach. Let pyprof run on the target's cores.",
+             quality->unreachable_ticks, quality->busy_ticks);
     if (quality->rate_lowered)
         NOTE(page, notes,
              "The rate was lowered to keep the cost to the target small. The times are still "
