@@ -8,6 +8,10 @@
 
 struct pp_process {
     pid_t pid;
+    pid_t inner_pid; /* In its own PID namespace. */
+    /* A thread that is alive, through which memory is reached: the main one until that exits. */
+    _Atomic pid_t live_thread;
+    bool forked;   /* It had not called exec since its fork. */
     int directory; /* /proc/PID. It stays with this process even if the PID is reused. */
     int maps;      /* Tied to the address space, so it reads empty after an exec. */
     int mem;       /* -1 where its file mode keeps us out. */
@@ -24,5 +28,10 @@ struct pp_process {
 struct pp_process *pp_process_open(pid_t pid, struct pp_error *error);
 void pp_process_close(struct pp_process *process);
 
-/* False once the process has exited or called exec. */
+/* False once the process has exited or called exec. One system call, and three more (about
+ * 10 microseconds) for a forked process. */
 bool pp_process_is_same_program(const struct pp_process *process);
+
+/* Opens an entry of /proc/PID that describes the program (maps, mem, exe, root). The kernel empties
+ * those when the main thread exits, so this goes through a thread that is alive. -1 and errno. */
+int pp_process_open_entry(const struct pp_process *process, const char *name, int flags);

@@ -8,6 +8,9 @@
 /* Offsets are bytes from the start of the struct that the group names. 0 is a valid one. */
 enum { PP_ABSENT = INT32_MIN };
 
+/* No field of an object, a frame or a thread state ends beyond this, whatever a target claims. */
+enum { PP_MAX_HEADER = 512 };
+
 static inline bool pp_has(int32_t field)
 {
     return field != PP_ABSENT;
@@ -40,7 +43,8 @@ struct pp_layout {
         int32_t frame;          /* The frame that started the collection (3.15). */
     } gc;
     struct {
-        int32_t size, next, interpreter, id, dict, pthread;
+        int32_t size; /* As far as the last field of this group; the struct may go on. */
+        int32_t next, interpreter, id, dict, pthread;
         int32_t native_id;
         int32_t frame;  /* Points at the innermost frame, or is absent and `cframe` leads to it. */
         int32_t cframe; /* 3.11, 3.12 */
@@ -87,4 +91,42 @@ struct pp_layout {
     struct {
         int32_t type, item_count; /* ob_type, ob_size */
     } object;
+    struct {
+        int32_t name, flags, basic_size, dict_offset;
+        int32_t shared_keys; /* ht_cached_keys */
+        /* No offsets: bits of `flags`, or 0. */
+        int32_t managed_dict_flag, inline_values_flag;
+    } type;
+    struct { /* Negative offsets, in an instance of a type with a managed dict. */
+        int32_t dict;
+        int32_t values;        /* 3.11 */
+        int32_t tagged_values; /* The same word as `dict`, one short of its values if odd (3.12). */
+    } instance;
+    struct {
+        int32_t length, hash, state;
+        int32_t ascii_data;
+        int32_t compact_data; /* Also where a string that is not compact points at its data. */
+        /* No offsets: bits of `state`. The width takes three, from this one up. */
+        int32_t width_bit, compact_bit, ascii_bit;
+        int32_t hash_rounds; /* No offset: 13 or 24, the default variant of SipHash. */
+    } str;
+    struct {
+        int32_t data;
+    } bytes;
+    struct {
+        int32_t digits;
+        int32_t tag; /* The sign and the digit count, in place of ob_size (3.12 on). */
+    } integer;
+    struct {
+        int32_t keys, values;
+    } dict;
+    struct {
+        int32_t slots;            /* A word (up to 3.10). */
+        int32_t log2_slots, kind; /* Bytes (3.11 on). */
+        int32_t entry_count, indices;
+    } keys;
+    struct {
+        int32_t items;
+        int32_t valid; /* A byte (3.13 on). */
+    } values;
 };

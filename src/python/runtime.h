@@ -3,6 +3,7 @@
 
 #include "proc/process.h"
 #include "python/layout.h"
+#include "python/str_hash.h"
 
 struct pp_runtime {
     struct pp_layout layout;
@@ -11,6 +12,9 @@ struct pp_runtime {
     uint64_t code_type;           /* Of PyCode_Type. */
     char version[24];             /* "3.11.2", or "3.14.0t" for a free-threaded build. */
     char path[256]; /* Of the file that holds the interpreter, as the target sees it. */
+
+    /* How the target hashes a str. Without that, a dict is searched entry by entry. */
+    struct pp_str_hash str_hash;
 
     /* From a thread's pthread_t, or PP_ABSENT where the C library does not tell. */
     int32_t tid_offset;  /* To its id in the target's PID namespace, an int. */
