@@ -46,4 +46,4 @@ def test_with_the_targets_core_out_of_reach(start, record, name):
     lost = profile.under("root", "[unreadable]")
     assert lost and all(sample.functions[-1] == "[unreadable]" for sample in lost)
     assert "unreadable" in recording.summary
-    assert "taskset" in recording.summary or "--pause" in recording.summary
+    assert "could not reach" in " ".join(recording.summary.split())
