@@ -70,7 +70,7 @@ def garbage():
 
 def hash_forever(data):
     while True:
-        hashlib.sha256(data).digest()
+        hashlib.blake2b(data).digest()  # Releases the GIL in builds without OpenSSL too.
 
 
 def eight_hashers():
