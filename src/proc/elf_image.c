@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <sys/param.h>
 
-enum { MAX_SEGMENTS = 64, MAX_DYNAMIC_ENTRIES = 4096, MAX_CHAIN = 1024, MAX_NAME = 128 };
+enum { MAX_SEGMENTS = 64, MAX_DYNAMIC_ENTRIES = 4096, MAX_CHAIN = 256, MAX_NAME = 128 };
 
 /* 32-bit images are read only so that an interpreter in one can be refused by name. */
 static Elf64_Phdr segment_at(const struct pp_elf_image *image, const void *table, size_t index)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/containers.h"
 
@@ -87,7 +88,8 @@ struct pp_image *pp_images_parse(FILE *maps)
             continue;
         const bool same_file = mapping.inode == head->inode && mapping.device == head->device;
         /* Several segments of a small file can start in its first page, but data comes last. */
-        const bool continues = same_file && (!partial.has_data || mapping.writable);
+        const bool continues = same_file && head->end - head->start <= (uint64_t)getpagesize() &&
+                               (!partial.has_data || mapping.writable);
         if (mapping.offset == 0 && !continues) {
             finish(&partial, &images);
             partial.image.head = mapping;
@@ -108,15 +110,14 @@ bool pp_images_read(const struct pp_process *process, struct pp_image **images,
 {
     /* A descriptor of its own, so that threads do not share a position. */
     const int fd = pp_process_open_entry(process, "maps", O_RDONLY);
-    PP_AUTO(pp_drop_file) FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+    FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
     if (!maps)
         return pp_fail(error, PP_ERROR_SYSTEM, "cannot open /proc/%d/maps: %s", process->pid,
                        strerror(errno));
     char buffer[PP_PAGE]; /* The default for /proc is a quarter of what the kernel gives a call. */
     setvbuf(maps, buffer, _IOFBF, sizeof buffer);
     *images = pp_images_parse(maps);
-    pp_drop_file(&maps);
-    maps = NULL;
+    fclose(maps);
     return true;
 }
 

@@ -9,45 +9,42 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/resource.h"
+#include "base/containers.h"
 #include "proc/access.h"
 #include "proc/file_memory.h"
 #include "proc/procfs.h"
+#include "proc/task.h"
 
-/* The kernel's PF_* flags, field 9 of `stat`. */
+/* The kernel's PF_EXITING, PF_FORKNOEXEC and PF_KTHREAD. */
 enum { TASK_EXITING = 0x4, TASK_FORKED = 0x40, TASK_KERNEL = 0x200000 };
 
-/* A thread that is gone reads as exiting. */
-static unsigned long thread_flags(const struct pp_process *process, pid_t thread)
+/* A thread that is gone reads as exiting. Our own lack of descriptors says nothing about it. */
+static unsigned thread_flags(const struct pp_process *process, pid_t thread)
 {
-    char text[512];
-    snprintf(text, sizeof text, "task/%d/stat", thread);
-    PP_AUTO(pp_drop_fd) int fd = openat(process->directory, text, O_RDONLY | O_CLOEXEC);
-    const ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
-    text[MAX(size, 0)] = '\0';
-    const char *field = strrchr(text, ')');
-    for (int number = 2; field && number < 9; number++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoul(field, NULL, 10) : TASK_EXITING;
+    struct pp_task task = pp_task_of(process->directory, thread);
+    struct pp_stat stat;
+    errno = 0;
+    if (!pp_task_read_stat(&task, &stat))
+        stat.flags =
+            errno == EMFILE || errno == ENFILE ? process->forked * TASK_FORKED : TASK_EXITING;
+    pp_task_close(&task, 0);
+    return stat.flags;
 }
 
 /* The oldest thread that is not exiting, or 0. */
 static pid_t find_live_thread(const struct pp_process *process)
 {
-    const int fd = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    PP_AUTO(pp_drop_dir) DIR *threads = fd < 0 ? NULL : fdopendir(fd);
-    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-        const pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (thread > 0 && !(thread_flags(process, thread) & TASK_EXITING))
-            return thread;
-    }
+    PP_AUTO(pp_drop_array) pid_t *threads = pp_list_ids(process->directory, "task");
+    PP_EACH (thread, threads)
+        if (!(thread_flags(process, *thread) & TASK_EXITING))
+            return *thread;
     return 0;
 }
 
 /* The flags of a thread that is alive, unless the whole process is exiting. */
-static unsigned long process_flags(const struct pp_process *process)
+static unsigned process_flags(const struct pp_process *process)
 {
-    const unsigned long flags = thread_flags(process, process->live_thread);
+    const unsigned flags = thread_flags(process, process->live_thread);
     const pid_t other = flags & TASK_EXITING ? find_live_thread(process) : 0;
     if (!other)
         return flags;
@@ -104,10 +101,6 @@ static bool fail_to_open(pid_t pid, struct pp_error *error)
     const int cause = errno;
     if (cause != ENOENT && cause != ESRCH && cause != EACCES && cause != EPERM)
         return pp_fail(error, PP_ERROR_SYSTEM, "cannot open /proc/%d: %s", pid, strerror(cause));
-    if (access("/proc/self", F_OK) != 0)
-        return pp_fail(error, PP_ERROR_SYSTEM,
-                       "/proc is not mounted for this PID namespace. Mount it with "
-                       "`mount -t proc proc /proc`");
     /* With hidepid, /proc denies that the process exists. The null signal only asks. */
     if (pid > 0 && (kill(pid, 0) == 0 || errno == EPERM))
         return pp_access_refused(pid, error);
@@ -115,16 +108,15 @@ static bool fail_to_open(pid_t pid, struct pp_error *error)
                    "there is no process %d. `pyprof ps` lists the Python processes", pid);
 }
 
-/* The last number of NSpid, which gVisor and kernels before 4.1 lack. */
-static pid_t innermost_pid(const char *status, pid_t pid)
+/* System calls take ids of our PID namespace, and /proc those of the one that mounted it. */
+static bool check_proc_mount(struct pp_error *error)
 {
-    const char *next = pp_procfs_value(status, "NSpid");
-    while (*next >= '0' && *next <= '9') {
-        char *end;
-        pid = (pid_t)strtol(next, &end, 10);
-        next = end + strspn(end, " \t");
-    }
-    return pid;
+    char self[16] = "";
+    return (readlink("/proc/self", self, sizeof self - 1) > 0 &&
+            strtol(self, NULL, 10) == getpid()) ||
+           pp_fail(error, PP_ERROR_SYSTEM,
+                   "/proc is not that of pyprof's PID namespace. Mount it anew, as "
+                   "`unshare --mount-proc` does");
 }
 
 static bool open_directory(struct pp_process *process, pid_t pid, struct pp_error *error)
@@ -139,13 +131,12 @@ static bool open_directory(struct pp_process *process, pid_t pid, struct pp_erro
         return fail_to_open(pid, error);
     process->pid = (pid_t)strtol(pp_procfs_value(status, "Tgid"), NULL, 10);
     process->live_thread = process->pid;
-    process->inner_pid = innermost_pid(status, process->pid);
     return true;
 }
 
 static bool open_memory(struct pp_process *process, struct pp_error *error)
 {
-    const unsigned long flags = process_flags(process);
+    const unsigned flags = process_flags(process);
     if (flags & TASK_EXITING)
         return fail_gone(process->pid, error);
     if (flags & TASK_KERNEL)
@@ -177,7 +168,7 @@ struct pp_process *pp_process_open(pid_t pid, struct pp_error *error)
 {
     struct pp_process *process = pp_alloc(sizeof *process);
     process->directory = process->maps = process->mem = -1;
-    if (open_directory(process, pid, error) &&
+    if (check_proc_mount(error) && open_directory(process, pid, error) &&
         (process->pid == pid || open_directory(process, process->pid, error)) &&
         open_memory(process, error))
         return process;

@@ -8,7 +8,6 @@
 
 struct pp_process {
     pid_t pid;
-    pid_t inner_pid; /* In its own PID namespace. */
     /* A thread that is alive, through which memory is reached: the main one until that exits. */
     _Atomic pid_t live_thread;
     bool forked;   /* It had not called exec since its fork. */
@@ -28,7 +27,7 @@ struct pp_process {
 struct pp_process *pp_process_open(pid_t pid, struct pp_error *error);
 void pp_process_close(struct pp_process *process);
 
-/* False once the process has exited or called exec. One system call, and three more (about
+/* False once the process has exited or called exec. One system call, and a few more (about
  * 10 microseconds) for a forked process. */
 bool pp_process_is_same_program(const struct pp_process *process);
 

@@ -75,7 +75,15 @@ bool pp_task_read_clock(struct pp_task *task, struct pp_task_clock *clock)
 
 bool pp_parse_stat(const char *text, struct pp_stat *stat)
 {
-    enum { STATE = 3, PARENT = 4, USER_TIME = 14, SYSTEM_TIME = 15, THREADS = 20, CORE = 39 };
+    enum {
+        STATE = 3,
+        PARENT = 4,
+        FLAGS = 9,
+        USER_TIME = 14,
+        SYSTEM_TIME = 15,
+        THREADS = 20,
+        CORE = 39
+    };
     /* The name may hold anything, brackets included, but nothing after it has one. */
     const char *open = strchr(text, '('), *close = strrchr(text, ')');
     if (!open || !close || close < open || close[1] != ' ' || !close[2])
@@ -92,6 +100,7 @@ bool pp_parse_stat(const char *text, struct pp_stat *stat)
     *stat = (struct pp_stat){
         .state = *fields[STATE],
         .parent = (pid_t)strtol(fields[PARENT], NULL, 10),
+        .flags = strtoul(fields[FLAGS], NULL, 10),
         .core = (int)strtol(fields[CORE], NULL, 10),
         .threads = (int)strtol(fields[THREADS], NULL, 10),
         .cpu = (int64_t)(ticks * (uint64_t)(PP_SECOND / sysconf(_SC_CLK_TCK))),

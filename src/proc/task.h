@@ -32,7 +32,8 @@ struct pp_stat {
     char state;
     pid_t parent;
     int core, threads;
-    int64_t cpu; /* In steps of 10 ms. */
+    unsigned flags; /* The kernel's PF_* bits. */
+    int64_t cpu;    /* In steps of 10 ms. */
 };
 
 struct pp_task_call {

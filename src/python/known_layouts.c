@@ -112,13 +112,16 @@ bool pp_layout_for(const struct pp_version *version, struct pp_layout *layout,
     return true;
 }
 
-/* Whether a field may differ from the measured one. The runtime and interpreter states, which
- * change between micro releases, are read a published field at a time. The other structs are copied
- * whole and hold fields that are not published: if one that is has moved, the rest cannot be
- * trusted. */
-static bool may_move(size_t index)
+/* The runtime, interpreter and collector states change between micro releases, and all that is read
+ * of them is published. The other structs also hold fields that are not: once a published one has
+ * moved, those cannot be trusted. */
+static bool can_follow(size_t index, uint64_t published, int32_t measured)
 {
-    return IN_GROUP(index, runtime) || IN_GROUP(index, interpreter) || IN_GROUP(index, gc);
+    if (IN_GROUP(index, runtime) || IN_GROUP(index, interpreter))
+        return published % 4 == 0 && published < MAX_STATE_SIZE;
+    if (IN_GROUP(index, gc))
+        return published % 4 == 0 && published <= PP_MAX_HEADER - 8;
+    return published == (uint64_t)measured;
 }
 
 bool pp_layout_read(const struct pp_memory *memory, uint64_t runtime,
@@ -141,7 +144,7 @@ bool pp_layout_read(const struct pp_memory *memory, uint64_t runtime,
         uint64_t value = pp_u64_at(published, known->published_at[i]);
         if (IN_GROUP(i, gil))
             value -= pp_u64_at(published, known->gil_base_at);
-        if (may_move(i) ? value > MAX_STATE_SIZE || value % 4 : value != (uint64_t)fields.at[i])
+        if (!can_follow(i, value, fields.at[i]))
             return pp_fail(error, PP_ERROR_UNSUPPORTED,
                            "publishes a layout that pyprof cannot follow (see byte %d of its "
                            "_Py_DebugOffsets). Look for a newer pyprof",

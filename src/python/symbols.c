@@ -1,5 +1,7 @@
 #include "python/symbols.h"
 
+#include <sys/param.h>
+
 #include "base/containers.h"
 #include "proc/elf_file.h"
 #include "proc/file_memory.h"
@@ -7,6 +9,8 @@
 
 /* Each goes over all images. */
 enum pass { LIKELY_EXPORTS, OTHER_EXPORTS, HIDDEN_SYMBOLS, PASS_COUNT };
+
+enum { MAX_IMAGES = 8192, MAX_FILES_OPENED = 4 };
 
 /* A program that refers to a library's variable may get a copy of it, which then is the live one.
  */
@@ -43,9 +47,11 @@ static uint64_t loaded_at(const struct pp_python_symbols *found, uint64_t addres
 }
 
 /* For an interpreter that was linked in without exporting anything. */
-static bool find_hidden(const struct pp_process *process, struct pp_python_symbols *found)
+static bool find_hidden(struct pp_python_search *search, struct pp_python_symbols *found)
 {
-    PP_AUTO(pp_drop_fd) int fd = pp_mapped_file_open(process, &found->image->head);
+    if (search->files_opened++ >= MAX_FILES_OPENED)
+        return false;
+    PP_AUTO(pp_drop_fd) int fd = pp_mapped_file_open(search->process, &found->image->head);
     const struct pp_memory contents = pp_file_memory(fd);
     struct pp_elf_file file;
     if (fd < 0 || !pp_elf_file_open(&contents, &file))
@@ -63,7 +69,7 @@ static bool find_hidden(const struct pp_process *process, struct pp_python_symbo
 
 bool pp_python_search_next(struct pp_python_search *search, struct pp_python_symbols *found)
 {
-    const size_t count = arrlen(search->images);
+    const size_t count = MIN(arrlen(search->images), MAX_IMAGES);
     while (search->step < PASS_COUNT * count) {
         const enum pass pass = search->step / count;
         const size_t index = search->step++ % count;
@@ -77,7 +83,7 @@ bool pp_python_search_next(struct pp_python_search *search, struct pp_python_sym
             continue;
         if (pass != HIDDEN_SYMBOLS
                 ? find_exported(search, found)
-                : (likely || found->elf.is_program) && find_hidden(search->process, found))
+                : (likely || found->elf.is_program) && find_hidden(search, found))
             return true;
     }
     return false;

@@ -17,7 +17,7 @@ struct pp_python_search {
     const struct pp_process *process;
     const struct pp_image *images;
 
-    size_t step;
+    size_t step, files_opened;
     struct pp_elf_image host; /* The program, once it has proved to be no interpreter itself. */
 };
 
