@@ -82,8 +82,7 @@ static const struct known_layout *find_known(const struct pp_version *version,
         return NULL;
     }
     pp_fail(error, PP_ERROR_UNSUPPORTED,
-            "is unknown to this pyprof, which reads CPython 3.%d to 3.%d. Look for a newer pyprof",
-            oldest, newest);
+            "is newer than the builds that this pyprof knows. Look for a newer pyprof");
     return NULL;
 }
 
