@@ -7,7 +7,7 @@
 #include "sampler/roster.h"
 #include "sampler/stacks.h"
 
-enum { MAX_WALKS = 10, WALKS_TO_AGREE_FROM_AFAR = 3 };
+enum { MAX_WALKS = 10, WALKS_TO_AGREE_FROM_AFAR = 3, READS_REMEMBERED = 32 };
 
 /* Had the thread taken its core back meanwhile, a copy would have taken longer than this. */
 #define UNINTERRUPTED (60 * PP_MICROSECOND)
@@ -141,7 +141,11 @@ static bool hop(struct pp_target *target, const struct pp_thread *thread, int co
         !pp_guest_may_visit(guest, core, thread->task.tid))
         return false;
     target->hops_left--;
-    return pp_guest_visit(guest, core);
+    int64_t start = pp_now();
+    if (!pp_guest_visit(guest, core))
+        return false;
+    target->context->quality.late_ticks += pp_guest_arrived(guest, start);
+    return true;
 }
 
 /* Walks until the thread is known to have stood still, or until walks agree. `depth` is how many
@@ -177,7 +181,8 @@ static enum outcome capture_state(struct pp_target *target, struct pp_watched_st
 
         if (elsewhere && !judged) {
             judged = true;
-            target->moving += (moved - target->moving) / 32;
+            target->reads_from_afar = MIN(target->reads_from_afar + 1, READS_REMEMBERED);
+            target->moving += (moved - target->moving) / (1 + target->reads_from_afar);
         }
         if (!moved && (!elsewhere || crowded_out || target->moving < CALM))
             return WHOLE;

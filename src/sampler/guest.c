@@ -10,11 +10,11 @@
 
 #define SLICE (100 * PP_MICROSECOND) /* The shortest that the kernel grants. */
 #define MAX_STAY (170 * PP_MICROSECOND)
-#define LATE (200 * PP_MICROSECOND)
+#define LATE (150 * PP_MICROSECOND)
 #define SLOW_MOVE (30 * PP_MILLISECOND)
 #define TRAPPED (200 * PP_MILLISECOND)
 #define MAX_AVOIDANCE (5 * PP_SECOND)
-#define TOLERATED_LATE_SHARE 0.08
+#define TOLERATED_LATE_SHARE 0.05
 
 enum { RESET_ON_FORK = 1 };
 
@@ -55,7 +55,6 @@ static void avoid(struct pp_guest *guest, int core, int64_t lost)
 {
     int64_t until = pp_now() + MIN(10 * lost, MAX_AVOIDANCE);
     hmput(guest->avoided_until, core, until);
-    pp_guest_keep_off(guest, core);
 }
 
 static bool is_open(struct pp_guest *guest, int core)
@@ -91,10 +90,8 @@ bool pp_guest_visit(struct pp_guest *guest, int core)
     guest->keeping_off = PP_NO_CORE;
     guest->arrived = pp_now();
     guest->borrowing = true;
-    if (guest->arrived - start > SLOW_MOVE) {
-        int64_t until = guest->arrived + MIN(10 * (guest->arrived - start), MAX_AVOIDANCE);
-        hmput(guest->avoided_until, core, until);
-    }
+    if (guest->arrived - start > SLOW_MOVE)
+        avoid(guest, core, guest->arrived - start);
     return true;
 }
 
@@ -121,24 +118,34 @@ static bool become_real_time(struct pp_guest *guest)
     return may_try && !syscall(SYS_sched_setattr, 0, &lowest, 0);
 }
 
-bool pp_guest_woke(struct pp_guest *guest, int64_t deadline, int64_t now, bool on_target_core)
+static bool note_lateness(struct pp_guest *guest, int64_t lateness)
 {
-    guest->arrived = now;
-    guest->borrowing = on_target_core;
-    if (now - deadline > TRAPPED && guest->pinned_to != PP_NO_CORE)
-        avoid(guest, guest->pinned_to, TRAPPED / 4);
-    if (!on_target_core)
-        return false;
-    bool late = now - deadline > LATE;
+    bool late = lateness > LATE;
     guest->late_share += (late - guest->late_share) / 64;
-    if (guest->late_share > TOLERATED_LATE_SHARE && !pp_guest_is_crowded_out(guest, now)) {
+    if (guest->late_share > TOLERATED_LATE_SHARE && !pp_guest_is_crowded_out(guest, guest->arrived)) {
         guest->late_share = TOLERATED_LATE_SHARE / 2;
         if (!become_real_time(guest)) {
-            guest->crowded_out_until = now + guest->crowded_out_for;
+            guest->crowded_out_until = guest->arrived + guest->crowded_out_for;
             guest->crowded_out_for = MIN(4 * guest->crowded_out_for, 300 * PP_SECOND);
         }
     }
     return late;
+}
+
+bool pp_guest_woke(struct pp_guest *guest, int64_t deadline, int64_t now, bool on_target_core)
+{
+    guest->arrived = now;
+    guest->borrowing = guest->pinned_to != PP_NO_CORE;
+    if (now - deadline > TRAPPED && guest->pinned_to != PP_NO_CORE) {
+        avoid(guest, guest->pinned_to, TRAPPED / 4);
+        pp_guest_give_back(guest);
+    }
+    return on_target_core && note_lateness(guest, now - deadline);
+}
+
+bool pp_guest_arrived(struct pp_guest *guest, int64_t start)
+{
+    return note_lateness(guest, guest->arrived - start);
 }
 
 bool pp_guest_is_crowded_out(const struct pp_guest *guest, int64_t now)

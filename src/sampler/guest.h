@@ -37,6 +37,8 @@ void pp_guest_keep_off(struct pp_guest *guest, int core);
 
 /* Reports a wake-up. Returns whether it was late enough to bias a sample taken on this core. */
 bool pp_guest_woke(struct pp_guest *guest, int64_t deadline, int64_t now, bool on_target_core);
+/* The same for a move that was begun at `start` in order to take a sample. */
+bool pp_guest_arrived(struct pp_guest *guest, int64_t start);
 /* Whether ticks on a target's core come late whatever we may do about it. */
 bool pp_guest_is_crowded_out(const struct pp_guest *guest, int64_t now);
 

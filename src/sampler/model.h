@@ -107,6 +107,7 @@ struct pp_target {
 
     int home;      /* The core on which its Python code last ran. */
     double moving; /* The share of recent reads from another core that saw frames move. */
+    int reads_from_afar;
     int ticks_away_from_home;
     int hops_left;
 

@@ -6,8 +6,8 @@
 
 #define DEFAULT_PERIOD (10 * PP_MILLISECOND)
 #define SHORTEST_STALL (100 * PP_MILLISECOND)
-#define MAX_CREDIT (40 * PP_MILLISECOND) /* Pays for reading a program's code for the first time.  \
-                                          */
+/* Pays for reading the code of a program for the first time. */
+#define MAX_CREDIT (40 * PP_MILLISECOND)
 
 /* Work that starts between two polls is seen late, so polls thin out only as far as they must:
  * slowly for a few idle targets, and to IDLE_POLLS_A_SECOND in all for many. */

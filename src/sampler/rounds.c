@@ -126,7 +126,7 @@ static bool tick(struct pp_rounds *rounds, struct pp_visit *first, struct pp_vis
         return false;
     bool late = pp_guest_woke(&context->guest, deadline, now, on_target_core);
     context->quality.late_ticks += late;
-    context->quality.busy_ticks += first->core != PP_NO_CORE;
+    context->quality.busy_ticks += !first->member->pace.idle_since;
     move_round_to(rounds, now);
     for (const struct pp_visit *visit = first; visit < end; visit++) {
         if (visit > first)

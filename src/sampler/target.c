@@ -274,7 +274,7 @@ struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t 
         .codes.runtime = &target->runtime,
         .account.pid = process->pid,
         .home = PP_NO_CORE,
-        .moving = 0.1,
+        .moving = 0.15,
     };
     if (!pp_runtime_find(process, &target->runtime, error) ||
         (clock_getcpuclockid(process->pid, &target->cpu_clock) &&
