@@ -179,6 +179,8 @@ static enum outcome capture_state(struct pp_target *target, struct pp_watched_st
         if (!moved && in_a_row < 2)
             continue;
 
+        /* A hop would come late. In a calm program a call or a return is soon over. */
+        bool looks_again = crowded_out && !judged && target->moving < CALM;
         if (elsewhere && !judged) {
             judged = true;
             target->reads_from_afar = MIN(target->reads_from_afar + 1, READS_REMEMBERED);
@@ -186,7 +188,7 @@ static enum outcome capture_state(struct pp_target *target, struct pp_watched_st
         }
         if (!moved && (!elsewhere || crowded_out || target->moving < CALM))
             return WHOLE;
-        if (elsewhere && !out_of_reach)
+        if (elsewhere && !out_of_reach && !looks_again)
             out_of_reach = !may_hop || !hop(target, state->thread, look->core);
         if (!out_of_reach) {
             in_a_row = 0;

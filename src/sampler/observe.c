@@ -58,7 +58,9 @@ static void enter(struct pp_target *target, struct pp_thread *thread, enum pp_st
                         PP_STATE_UNKNOWN);
     pp_account_move(ledger, &thread->account, moment->from,
                     stack_with_state(ledger->profile, thread, state), state);
-    if (state == PP_STATE_RUNNING)
+    /* One that has taken the GIL since the tick began was most likely woken by our own timer. */
+    bool just_woke = thread->runs_python && !target->parallel && !target->gil.locked;
+    if (state == PP_STATE_RUNNING && !just_woke)
         pp_account_sight(&thread->account, moment->weight);
 }
 

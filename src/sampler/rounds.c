@@ -14,7 +14,7 @@
  */
 #define TOO_BUSY_FROM_AFAR 0.4
 
-enum { THREADS_PER_IDLE_POLL = 32 };
+enum { THREADS_PER_IDLE_POLL = 32, DOUBTFUL_WEIGHT_DIVISOR = 8 };
 
 /* Returns whether to go on. */
 static bool sleep_until(struct pp_rounds *rounds, int64_t deadline)
@@ -90,7 +90,7 @@ static bool take_position(struct pp_rounds *rounds, struct pp_visit *first, stru
     return false;
 }
 
-static void look(struct pp_rounds *rounds, const struct pp_visit *visit)
+static void look(struct pp_rounds *rounds, const struct pp_visit *visit, bool doubtful)
 {
     struct pp_member *member = visit->member;
     int64_t period = rounds->context.ledger.period, now = pp_now();
@@ -98,8 +98,10 @@ static void look(struct pp_rounds *rounds, const struct pp_visit *visit)
         member->moment = pp_pace_moment(&member->pace, rounds->start, period);
     member->moment.round = rounds->number;
     member->moment.now = now;
+    struct pp_moment moment = member->moment;
+    moment.weight /= doubtful ? DOUBTFUL_WEIGHT_DIVISOR : 1;
     if (!member->target->gone)
-        pp_target_look(member->target, visit->core, member->moment);
+        pp_target_look(member->target, visit->core, moment);
     bool idle = pp_target_is_idle(member->target);
     rounds->scout.family_ran |= !idle;
     pp_pace_looked(&member->pace, &member->moment, period, idle, rounds->idle_load);
@@ -127,11 +129,14 @@ static bool tick(struct pp_rounds *rounds, struct pp_visit *first, struct pp_vis
     bool late = pp_guest_woke(&context->guest, deadline, now, on_target_core);
     context->quality.late_ticks += late;
     context->quality.busy_ticks += !first->member->pace.idle_since;
+    /* A late tick lands where the target next enters the scheduler. While those are the exception,
+     * the punctual ones tell better where CPU time goes. */
+    bool doubtful = late && !pp_guest_is_crowded_out(&context->guest, now);
     move_round_to(rounds, now);
     for (const struct pp_visit *visit = first; visit < end; visit++) {
         if (visit > first)
             pp_guest_mind_the_time(&context->guest);
-        look(rounds, visit);
+        look(rounds, visit, doubtful);
     }
     return goes_on;
 }
