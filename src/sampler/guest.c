@@ -122,7 +122,8 @@ static bool note_lateness(struct pp_guest *guest, int64_t lateness)
 {
     bool late = lateness > LATE;
     guest->late_share += (late - guest->late_share) / 64;
-    if (guest->late_share > TOLERATED_LATE_SHARE && !pp_guest_is_crowded_out(guest, guest->arrived)) {
+    if (guest->late_share > TOLERATED_LATE_SHARE &&
+        !pp_guest_is_crowded_out(guest, guest->arrived)) {
         guest->late_share = TOLERATED_LATE_SHARE / 2;
         if (!become_real_time(guest)) {
             guest->crowded_out_until = guest->arrived + guest->crowded_out_for;
@@ -135,10 +136,10 @@ static bool note_lateness(struct pp_guest *guest, int64_t lateness)
 bool pp_guest_woke(struct pp_guest *guest, int64_t deadline, int64_t now, bool on_target_core)
 {
     guest->arrived = now;
-    guest->borrowing = guest->pinned_to != PP_NO_CORE;
+    guest->borrowing = false;
     if (now - deadline > TRAPPED && guest->pinned_to != PP_NO_CORE) {
         avoid(guest, guest->pinned_to, TRAPPED / 4);
-        pp_guest_give_back(guest);
+        pp_guest_keep_off(guest, guest->pinned_to);
     }
     return on_target_core && note_lateness(guest, now - deadline);
 }

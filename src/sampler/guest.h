@@ -14,7 +14,7 @@ struct pp_guest {
     cpu_set_t allowed; /* What pyprof started with, and never leaves. */
     int pinned_to, keeping_off;
     int64_t arrived; /* On this core, or from the last sleep. */
-    bool borrowing;  /* A target's thread may be waiting for this core. */
+    bool borrowing;  /* A target's thread is waiting for this core. Whoever finds that sets it. */
     struct {
         int key;
         int64_t value;

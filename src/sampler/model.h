@@ -60,6 +60,9 @@ struct pp_thread {
 
     bool hot; /* Polled at every tick. */
     int quiet_ticks;
+    pp_id sleeps_at;
+    int times_asleep_here; /* In a row, although it ran in between. */
+    unsigned checks_left_out;
     int64_t observed_round;
 
     pp_id stack; /* Its Python frames, or 0 if they are to be read again. */
@@ -80,6 +83,7 @@ struct pp_target {
     bool nested;       /* It is in another PID namespace. */
     bool coarse_clock; /* No schedstat. */
     bool calls_withheld;
+    bool sees_births; /* A thread that we find now is new. */
     bool gone;
 
     struct pp_watched_interpreter **interpreters; /* Oldest first. */

@@ -1,5 +1,7 @@
 #include "sampler/observe.h"
 
+#include <sys/param.h>
+
 #include "base/containers.h"
 #include "sampler/activity.h"
 #include "sampler/capture.h"
@@ -8,6 +10,7 @@
 
 /* Moving costs as much as several reads from afar, so a thread must have settled down first. */
 enum { TICKS_BEFORE_FOLLOWING = 6 };
+enum { SLEEPS_THAT_MAKE_A_HABIT = 8, SPOT_CHECK_INTERVAL = 4 };
 
 void pp_observe_clock(struct pp_target *target, struct pp_thread *thread,
                       const struct pp_moment *moment)
@@ -64,6 +67,29 @@ static void enter(struct pp_target *target, struct pp_thread *thread, enum pp_st
         pp_account_sight(&thread->account, moment->weight);
 }
 
+/* A server's worker is back where it always sleeps nearly every time that it has run. While the
+ * GIL is free that gets only spot checks, and a sighting in one stands for those left out. */
+static enum pp_state find_state(struct pp_target *target, struct pp_thread *thread, int64_t *weight)
+{
+    bool same_place = thread->stack == thread->sleeps_at;
+    if (same_place && thread->times_asleep_here >= SLEEPS_THAT_MAKE_A_HABIT && !target->parallel &&
+        !target->gil.locked && !thread->runs_python && !thread->ran_throughout &&
+        !pp_activity_may_be_queueing(thread)) {
+        if (++thread->checks_left_out % SPOT_CHECK_INTERVAL)
+            return PP_STATE_BLOCKED;
+        *weight *= SPOT_CHECK_INTERVAL;
+    }
+    enum pp_state state = pp_activity_state(target, thread, thread->runs_python);
+    if (state == PP_STATE_BLOCKED) {
+        thread->sleeps_at = thread->stack;
+        thread->times_asleep_here =
+            same_place ? MIN(thread->times_asleep_here + 1, SLEEPS_THAT_MAKE_A_HABIT) : 0;
+    } else if (same_place && state == PP_STATE_RUNNING) {
+        thread->times_asleep_here = 0;
+    }
+    return state;
+}
+
 void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect,
                 const struct pp_moment *moment)
 {
@@ -72,8 +98,10 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
     /* A stack that may be moving comes first, while this is still the tick's own instant. */
     bool captured =
         suspect && (target->prefetched || target->gil.locked || was == PP_STATE_RUNNING);
-    if (captured)
+    if (captured) {
+        target->context->guest.borrowing |= target->gil.locked && thread->core == sched_getcpu();
         pp_capture(target, thread, true, moment->now);
+    }
     pp_observe_clock(target, thread, moment);
     if (thread->ended)
         return;
@@ -90,10 +118,15 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
     if (!captured && may_have_changed &&
         pp_capture(target, thread, suspect, moment->now) == PP_CAPTURE_MOVED_ON)
         return;
-    enum pp_state state = pp_activity_state(target, thread, thread->runs_python);
-    if (state <= PP_STATE_RUNNABLE)
+    struct pp_moment weighted = *moment;
+    enum pp_state state = find_state(target, thread, &weighted.weight);
+    if (state <= PP_STATE_RUNNABLE) {
         thread->quiet_ticks = 0;
-    enter(target, thread, state, moment);
+        target->context->guest.borrowing |=
+            suspect ? thread->core == sched_getcpu()
+                    : state == PP_STATE_RUNNING && thread->ran_throughout;
+    }
+    enter(target, thread, state, &weighted);
 
     if (thread->runs_python && state <= PP_STATE_RUNNABLE) {
         follow(target, thread);

@@ -12,7 +12,7 @@ enum {
     MAX_BINDING_ATTEMPTS = 64,
 };
 #define FIRST_NAME_INTERVAL (4 * PP_MILLISECOND)
-#define LAST_NAME_INTERVAL (4 * PP_SECOND)
+#define LAST_NAME_INTERVAL (10 * PP_SECOND)
 
 void pp_roster_heat(struct pp_target *target, struct pp_thread *thread)
 {
@@ -47,7 +47,8 @@ static struct pp_thread *add_thread(struct pp_target *target, pid_t tid)
         .ran = true,
         .core = PP_NO_CORE,
         .home = PP_NO_CORE,
-        .name_interval = FIRST_NAME_INTERVAL,
+        /* A thread is mostly named as it starts. */
+        .name_interval = target->sees_births ? FIRST_NAME_INTERVAL : LAST_NAME_INTERVAL,
     };
     hmput(target->threads, tid, thread);
     hmput(target->threads_by_inner_id, thread->inner_id, thread);
@@ -274,7 +275,7 @@ void pp_roster_update_name(struct pp_target *target, struct pp_thread *thread, i
     if (now < thread->name_due)
         return;
     thread->name_due = now + thread->name_interval;
-    thread->name_interval = MIN(4 * thread->name_interval, LAST_NAME_INTERVAL);
+    thread->name_interval = MIN(16 * thread->name_interval, LAST_NAME_INTERVAL);
 
     char name[PP_THREAD_NAME_SIZE];
     struct pp_stat stat;

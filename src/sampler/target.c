@@ -246,7 +246,6 @@ static void read_everything(struct pp_target *target, int64_t cpu_at_start)
     struct pp_moment moment = {.round = -1, .now = now, .from = now, .until = now};
     target->audited_until = now;
     target->hops_left = MAX_HOPS;
-    target->looked_round = moment.round;
     /* One at a time, so that a thousand parked threads never hold their frames at once. */
     for (ptrdiff_t i = 0; i < arrlen(target->hot); i++) {
         struct pp_thread *thread = target->hot[i];
@@ -290,7 +289,9 @@ struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t 
             pp_profile_string(context->ledger.profile, target->runtime.path);
     }
     probe_kernel(target);
+    target->sees_births = cpu_at_start >= 0;
     read_everything(target, cpu_at_start);
+    target->sees_births = true;
     return target;
 }
 
