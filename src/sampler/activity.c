@@ -74,11 +74,12 @@ static enum pp_state running_or_runnable(struct pp_target *target, struct pp_thr
                                          bool holds_gil)
 {
     /* Taking a holder's wait for work puts time on the stack that works anyway. Any other thread
-     * queues where it slept, and often just now: our own timer sets off those that are nearly due. */
+     * queues where it slept, and often just now: our timer sets off those that are nearly due. */
     bool rarely_queues = holds_gil && 16 * thread->recent.queued < thread->recent.cpu;
     struct pp_task_clock clock;
     struct pp_task_switches switches;
-    if (rarely_queues || thread->ran_throughout || target->coarse_clock || !pp_task_read_clock(&thread->task, &clock) ||
+    if (rarely_queues || thread->ran_throughout || target->coarse_clock ||
+        !pp_task_read_clock(&thread->task, &clock) ||
         !pp_task_read_switches(&thread->task, &switches))
         return PP_STATE_RUNNING;
     return clock.arrivals > switches.departures || was_displaced(target->context, switches.last_ran)

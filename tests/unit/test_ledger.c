@@ -13,7 +13,8 @@ static struct pp_process_account process;
 static int set_up(void **state)
 {
     (void)state;
-    ledger = (struct pp_ledger){.profile = pp_profile_new_recording(PERIOD, false), .period = PERIOD};
+    ledger =
+        (struct pp_ledger){.profile = pp_profile_new_recording(PERIOD, false), .period = PERIOD};
     process = (struct pp_process_account){.pid = 7};
     return 0;
 }

@@ -41,7 +41,8 @@ static void calls_parse(void **state)
     (void)state;
     struct pp_task_call call;
     assert_true(pp_parse_call("running\n", &call) && call.running);
-    assert_true(pp_parse_call("202 0xa84f08 0x89 0x0 0x7f 0x0 0xffffffff 0x7ffd10 0x7fbf16\n", &call));
+    assert_true(
+        pp_parse_call("202 0xa84f08 0x89 0x0 0x7f 0x0 0xffffffff 0x7ffd10 0x7fbf16\n", &call));
     assert_true(!call.running && call.number == 202 && call.arguments[0] == 0xa84f08);
     assert_true(call.stack_pointer == 0x7ffd10 && call.program_counter == 0x7fbf16);
     assert_true(pp_parse_call("-1 0x10 0x20\n", &call));
