@@ -6,6 +6,7 @@
 
 #include "base/resource.h"
 #include "base/text.h"
+#include "sampler/sampler.h"
 
 #define DEFAULT_RATE 100
 #define HIGHEST_RATE 10000
@@ -20,10 +21,27 @@ static int parse_count(const char *text, int highest)
     return end[strspn(end, " \t\r\n")] || number < 1 || number > highest ? 0 : (int)number;
 }
 
+enum { KEY_MATCH = 0x100, KEY_NO_SUBPROCESSES };
+
 static error_t parse_target(int key, char *argument, struct argp_state *state)
 {
     struct target_options *target = state->input;
+    struct pp_error error;
     switch (key) {
+    case ARGP_KEY_INIT:
+        target->subprocesses = true;
+        return 0;
+    case 's':
+    case KEY_NO_SUBPROCESSES:
+        target->subprocesses = key == 's';
+        return 0;
+    case KEY_MATCH:
+        if (target->match)
+            argp_error(state, "--match is given twice; join the patterns with |");
+        if (!pp_sampler_check_match(argument, &error))
+            argp_error(state, "%s", error.message);
+        target->match = argument;
+        return 0;
     case 'p':
         if (target->pid)
             argp_error(state, "--pid is given twice; name one process");
@@ -31,16 +49,20 @@ static error_t parse_target(int key, char *argument, struct argp_state *state)
             argp_error(state, "--pid takes one process id, not '%s'", argument);
         return 0;
     case ARGP_KEY_ARG:
-        if (target->pid)
-            argp_error(state, "give --pid or a command ('%s'), not both", argument);
+        if (target->pid || target->match)
+            argp_error(state, "give %s or a command ('%s'), not both",
+                       target->pid ? "--pid" : "--match", argument);
         if (!state->quoted && parse_count(argument, INT_MAX))
             argp_error(state, "for a running process, write --pid %s", argument);
         target->command = state->argv + state->next - 1;
         state->next = state->argc;
         return 0;
     case ARGP_KEY_END:
-        if (!target->pid && !target->command)
-            argp_error(state, "no target; give --pid PID, or -- COMMAND to start one");
+        if (target->pid && target->match)
+            argp_error(state, "give --pid or --match, not both");
+        if (!target->pid && !target->match && !target->command && !target->optional)
+            argp_error(state,
+                       "no target; give --pid PID, --match REGEX, or -- COMMAND to start one");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -51,10 +73,15 @@ const struct argp target_argp = {
     .options =
         (const struct argp_option[]){
             {"pid", 'p', "PID", 0, "Attach to this running process", GROUP_TARGET},
+            {"match", KEY_MATCH, "REGEX", 0,
+             "Attach to each Python process whose command line matches", GROUP_TARGET},
+            {"subprocesses", 's', NULL, 0, "Follow descendants too (the default)", GROUP_TARGET},
+            {"no-subprocesses", KEY_NO_SUBPROCESSES, NULL, 0, "Leave descendants out",
+             GROUP_TARGET},
             {0},
         },
     .parser = parse_target,
-    .args_doc = "--pid PID\n-- COMMAND [ARGUMENT...]",
+    .args_doc = "--pid PID\n--match REGEX\n-- COMMAND [ARGUMENT...]",
 };
 
 static error_t parse_rate(int key, char *argument, struct argp_state *state)

@@ -10,10 +10,12 @@
 /* The order of the sections in --help. */
 enum { GROUP_TARGET = 1, GROUP_SAMPLING, GROUP_OUTPUT };
 
-/* Exactly one is set. */
 struct target_options {
-    pid_t pid;
+    bool optional; /* Set before parsing, by a command that can do without a target. */
+    pid_t pid;     /* At most one of these three is set. */
+    const char *match;
     char **command;
+    bool subprocesses;
 };
 
 struct output_options {

@@ -25,12 +25,19 @@ struct record_options {
     struct output_options output;
     int rate;
     int64_t duration;
+    bool timeline;
 };
+
+enum { KEY_TIMELINE = 0x100 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     (void)argument;
     struct record_options *options = state->input;
+    if (key == KEY_TIMELINE) {
+        options->timeline = true;
+        return 0;
+    }
     if (key != ARGP_KEY_INIT)
         return ARGP_ERR_UNKNOWN;
     state->child_inputs[0] = &options->target;
@@ -41,6 +48,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp record_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"timeline", KEY_TIMELINE, NULL, 0,
+             "Keep the order of events too; the profile then grows with time", GROUP_SAMPLING},
+            {0},
+        },
     .parser = parse_option,
     .children =
         (const struct argp_child[]){
@@ -113,10 +126,10 @@ static bool record(const struct record_options *options, struct session *session
                    struct pp_output_file *file, struct pp_error *error)
 {
     const struct pp_page page = message_page();
-    struct pp_sampler_options sampling = {.pid = session->pid,
-                                          .launched = session->launched,
-                                          .rate = options->rate,
-                                          .duration = options->duration};
+    struct pp_sampler_options sampling = session_sampler_options(session);
+    sampling.rate = options->rate;
+    sampling.duration = options->duration;
+    sampling.timeline = options->timeline;
     struct pp_sampler *sampler = pp_sampler_start(&sampling, error);
     if (!sampler)
         return false;

@@ -48,7 +48,8 @@ int session_begin(struct session *session, const struct target_options *target,
 {
     struct pp_error error;
     sigset_t inherited_mask;
-    *session = (struct session){.pid = target->pid, .signals = take_signals(&inherited_mask)};
+    *session = (struct session){
+        .target = target, .pid = target->pid, .signals = take_signals(&inherited_mask)};
     if (session->signals < 0) {
         pp_fail(&error, PP_ERROR_SYSTEM, "cannot watch for signals: %s", strerror(errno));
         return report_error(&error);
@@ -65,6 +66,14 @@ int session_begin(struct session *session, const struct target_options *target,
     }
     raise_descriptor_limit(); /* Only now, since the command would inherit it. */
     return EXIT_SUCCESS;
+}
+
+struct pp_sampler_options session_sampler_options(const struct session *session)
+{
+    return (struct pp_sampler_options){.pid = session->pid,
+                                       .match = session->target->match,
+                                       .subprocesses = session->target->subprocesses,
+                                       .launched = session->launched};
 }
 
 enum session_event session_wait(struct session *session, int fd, int timeout_ms)

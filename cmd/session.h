@@ -4,8 +4,10 @@
 
 #include "options.h"
 #include "proc/launch.h"
+#include "sampler/sampler.h"
 
 struct session {
+    const struct target_options *target;
     pid_t pid;
     bool launched;
     struct pp_launch launch;
@@ -16,6 +18,9 @@ struct session {
  * starting any thread. Reports a failure and returns its exit status, or else EXIT_SUCCESS. */
 int session_begin(struct session *session, const struct target_options *target,
                   bool stdout_is_taken);
+
+/* Whom to sample. The command adds how: the rate, the duration and the like. */
+struct pp_sampler_options session_sampler_options(const struct session *session);
 
 enum session_event { SESSION_TIMEOUT, SESSION_READABLE, SESSION_INTERRUPTED };
 

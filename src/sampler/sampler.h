@@ -20,6 +20,9 @@ struct pp_sampler_options {
     int64_t duration; /* 0 for no limit. */
 };
 
+/* Whether the text can be a `match`, for a command to refuse it before it does anything else. */
+bool pp_sampler_check_match(const char *match, struct pp_error *error);
+
 struct pp_sampler;
 
 /* Attaches and starts. The new threads inherit the caller's signal mask. Only they change their

@@ -172,15 +172,31 @@ int64_t pp_scout_work(struct pp_scout *scout, int64_t now)
     return MIN(census_due, scout->attempts_due);
 }
 
+static bool compile_match(regex_t *pattern, const char *match, struct pp_error *error)
+{
+    int status = regcomp(pattern, match, REG_EXTENDED | REG_NOSUB);
+    if (!status)
+        return true;
+    char reason[128];
+    regerror(status, pattern, reason, sizeof reason);
+    return pp_fail(error, PP_ERROR_INPUT, "--match needs a POSIX extended regular expression: %s",
+                   reason);
+}
+
+bool pp_sampler_check_match(const char *match, struct pp_error *error)
+{
+    regex_t pattern;
+    if (!compile_match(&pattern, match, error))
+        return false;
+    regfree(&pattern);
+    return true;
+}
+
 static bool compile_pattern(struct pp_scout *scout, struct pp_error *error)
 {
-    int status = regcomp(&scout->pattern, scout->options.match, REG_EXTENDED | REG_NOSUB);
-    if (status) {
-        char reason[128];
-        regerror(status, &scout->pattern, reason, sizeof reason);
+    if (!compile_match(&scout->pattern, scout->options.match, error)) {
         scout->options.match = NULL;
-        return pp_fail(error, PP_ERROR_INPUT,
-                       "--match needs a POSIX extended regular expression: %s", reason);
+        return false;
     }
     struct pp_stat stat = {.parent = getpid()};
     while (arrlen(scout->own_line) < MAX_ANCESTORS &&

@@ -80,6 +80,51 @@ static void print_states(const struct pp_page *page, const struct pp_profile *pr
                     100 * ratio(states[state].time, wall), states[state].words);
 }
 
+struct process_time {
+    int64_t key; /* The pid. */
+    int64_t value;
+};
+
+static int by_time(const void *left, const void *right)
+{
+    const struct process_time *a = left, *b = right;
+    return a->value != b->value ? (a->value < b->value ? 1 : -1)
+                                : (a->key > b->key) - (a->key < b->key);
+}
+
+static void print_processes(const struct pp_page *page, const struct pp_profile *profile,
+                            int64_t cpu)
+{
+    struct process_time *processes = NULL;
+    for (size_t i = 0; i < hmlenu(profile->samples); i++) {
+        const struct pp_label *label =
+            pp_profile_find_label(profile, profile->samples[i].key.labels, "pid");
+        if (!label)
+            continue;
+        int64_t time =
+            hmget(processes, label->number) + pp_profile_values(profile, i)[PP_VALUE_CPU];
+        hmput(processes, label->number, time);
+    }
+    size_t count = hmlenu(processes);
+    if (count > 1) {
+        qsort(processes, count, sizeof *processes, by_time);
+        fputc('\n', page->out);
+        pp_page_print(page, PP_INK_FAINT, "   CPU time by process");
+        fputc('\n', page->out);
+        int64_t rest = cpu;
+        for (size_t i = 0; i < count && i < MAIN_ROWS; i++) {
+            fprintf(page->out, "%9s %5.1f%%  pid %" PRId64 "\n",
+                    pp_time_text(processes[i].value).text, 100 * ratio(processes[i].value, cpu),
+                    processes[i].key);
+            rest -= processes[i].value;
+        }
+        if (count > MAIN_ROWS)
+            fprintf(page->out, "%9s %5.1f%%  the others\n", pp_time_text(rest).text,
+                    100 * ratio(rest, cpu));
+    }
+    hmfree(processes);
+}
+
 static int64_t marker_time(const struct pp_profile *profile,
                            const struct pp_function_totals *totals, const char *marker)
 {
@@ -183,6 +228,8 @@ void pp_summary_print(const struct pp_page *page, const struct pp_summary *summa
         pp_function_table_print(page, profile, PP_VALUE_WALL, &wall, MAIN_ROWS);
     if (cores >= NEGLIGIBLE_CORES)
         pp_function_table_print(page, profile, PP_VALUE_CPU, &cpu, idle ? SIDE_ROWS : MAIN_ROWS);
+    if (cores >= NEGLIGIBLE_CORES)
+        print_processes(page, profile, cpu.sum);
     print_states(page, profile, wall.sum, idle);
 
     int notes = 0;
