@@ -7,6 +7,7 @@
 
 #define RECENT (500 * PP_MILLISECOND)
 #define SAME_INSTANT (10 * PP_MICROSECOND)
+enum { NEAR_STACK_POINTER = 1024 };
 
 static bool read_coarse_clock(struct pp_target *target, struct pp_thread *thread,
                               struct pp_task_clock *clock)
@@ -87,14 +88,30 @@ static enum pp_state running_or_runnable(struct pp_target *target, struct pp_thr
                : PP_STATE_RUNNABLE;
 }
 
+/* With musl, a condition variable heads a list of nodes on its waiters' stacks, and each sleeps on
+ * a word of its own node. */
+static bool is_queued_on(const struct pp_target *target, struct pp_range gil, uint64_t futex)
+{
+    enum { CONDITION_HEAD = 8, NODE_NEXT = 8, NODE_FUTEX = 20, MAX_WAITERS = 1024 };
+    const struct pp_memory *memory = &target->process->stacks;
+    /* It follows the count of switches. */
+    uint64_t condition = gil.address + (uint64_t)target->runtime.layout.gil.switch_number + 8;
+    uint64_t node = pp_read_word(memory, condition + CONDITION_HEAD);
+    for (int i = 0; node && node + NODE_FUTEX != futex && i < MAX_WAITERS; i++)
+        node = pp_read_word(memory, node + NODE_NEXT);
+    return node + NODE_FUTEX == futex;
+}
+
 /* Which word of the GIL a waiter sleeps on depends on the C library. */
 static bool waits_for_gil(const struct pp_target *target, const struct pp_task_call *call)
 {
     if (call->number != SYS_futex)
         return false;
+    uint64_t futex = call->arguments[0];
+    bool on_own_stack = futex - call->stack_pointer < NEAR_STACK_POINTER;
     PP_EACH (interpreter, target->interpreters) {
         struct pp_range gil = (*interpreter)->python.gil;
-        if (call->arguments[0] - gil.address < gil.size)
+        if (futex - gil.address < gil.size || (on_own_stack && is_queued_on(target, gil, futex)))
             return true;
     }
     return false;

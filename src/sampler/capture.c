@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "sampler/collector.h"
 #include "sampler/roster.h"
 #include "sampler/stacks.h"
 
@@ -205,12 +206,28 @@ static enum outcome capture_state(struct pp_target *target, struct pp_watched_st
     return ROOT_END_ONLY;
 }
 
+/* The collector may be a thread that gave the GIL away in a finalizer, since we last read it. */
+static void catch_up_with_others(struct pp_target *target, const struct pp_thread *holder,
+                                 int64_t now)
+{
+    if (target->parallel || pp_has(target->runtime.layout.gc.frame))
+        return;
+    PP_EACH (other, target->hot) {
+        if (*other == holder || (*other)->switches_at_read == target->gil.switches)
+            continue;
+        pp_guest_mind_the_time(&target->context->guest);
+        PP_EACH (state, (*other)->states)
+            look_once(target, *state, false, now);
+    }
+}
+
 enum pp_capture_result pp_capture(struct pp_target *target, struct pp_thread *thread, bool may_hop,
                                   int64_t now)
 {
     struct pp_profile *profile = target->context->ledger.profile;
     pp_id stack = 0;
     thread->runs_python = false;
+    thread->was_collecting = thread->collection.running;
     thread->collection.running = false;
     thread->switches_at_read = target->gil.switches;
     for (ptrdiff_t i = 0; i < arrlen(thread->states); i++) {
@@ -231,12 +248,20 @@ enum pp_capture_result pp_capture(struct pp_target *target, struct pp_thread *th
         }
         thread->runs_python |= look.runs_python;
         thread->core = look.core;
-        if (look.collection.running)
+        bool collects =
+            look.collection.running && outcome == WHOLE && i == arrlen(thread->states) - 1;
+        ptrdiff_t boundary = collects ? pp_collector_boundary(target, state, &look.collection)
+                                      : PP_NOT_IN_COLLECTION;
+        if (collects && boundary == PP_NOT_IN_COLLECTION) {
+            catch_up_with_others(target, thread, now);
             thread->collection = look.collection;
+            thread->collection.running = pp_collector_is(target, thread, state, &look.collection);
+        }
         stack = pp_stack_of_frames(profile, &target->codes, state, stack, depth);
+        if (boundary != PP_NOT_IN_COLLECTION)
+            stack = pp_stack_split_by_marker(profile, state, (size_t)boundary, PP_MARKER_GC);
         if (outcome == ROOT_END_ONLY) {
             stack = pp_stack_with_marker(profile, stack, PP_MARKER_UNREADABLE);
-            thread->collection.running = false;
             thread->switches_at_read = UINT64_MAX;
             target->check_due = 0;
             break;

@@ -34,6 +34,14 @@ static void close_row(struct pp_thread_account *account, int64_t time)
     current->seen_on_core = 0;
 }
 
+static void open_row(const struct pp_ledger *ledger, struct pp_thread_account *account,
+                     int64_t time, struct pp_row_key key)
+{
+    close_row(account, time);
+    key.start = ledger->timeline ? account->since : 0;
+    account->current.key = key;
+}
+
 void pp_account_move(const struct pp_ledger *ledger, struct pp_thread_account *account,
                      int64_t time, pp_id stack, enum pp_state state)
 {
@@ -41,8 +49,20 @@ void pp_account_move(const struct pp_ledger *ledger, struct pp_thread_account *a
         return;
     if (!account->current.key.stack)
         account->since = MAX(time, ledger->window_start);
-    close_row(account, time);
-    account->current.key = (struct pp_row_key){stack, state, ledger->timeline ? account->since : 0};
+    open_row(ledger, account, time, (struct pp_row_key){.stack = stack, .state = state});
+}
+
+void pp_account_hold(const struct pp_ledger *ledger, struct pp_thread_account *account,
+                     int64_t time, enum pp_gil_hold gil)
+{
+    struct pp_row_key key = account->current.key;
+    if (key.gil != gil) {
+        key.gil = gil;
+        account->current.seen_on_core -= account->last_sighting;
+        open_row(ledger, account, time, key);
+        account->current.seen_on_core = account->last_sighting;
+    }
+    account->last_sighting = 0;
 }
 
 static pp_id process_labels(const struct pp_ledger *ledger,
@@ -104,6 +124,9 @@ void pp_account_settle_thread(struct pp_ledger *ledger, struct pp_process_accoun
         struct pp_sample sample = {
             row->key.stack,
             pp_profile_text_label(profile, labels, "state", pp_state_name(row->key.state))};
+        if (row->key.gil)
+            sample.labels = pp_profile_text_label(
+                profile, sample.labels, "gil", row->key.gil == PP_GIL_HELD ? "held" : "contended");
         if (ledger->timeline)
             sample.labels = pp_profile_number_label(profile, sample.labels, "start_ns",
                                                     row->key.start - ledger->window_start);

@@ -17,6 +17,8 @@ enum pp_state {
 
 const char *pp_state_name(enum pp_state state);
 
+enum pp_gil_hold { PP_GIL_NOT_HELD, PP_GIL_HELD, PP_GIL_CONTENDED };
+
 /* What all processes share. */
 struct pp_ledger {
     struct pp_profile *profile;
@@ -38,7 +40,7 @@ struct pp_process_account {
 
 struct pp_row_key {
     pp_id stack;
-    uint32_t state;
+    uint16_t state, gil;
     int64_t start; /* With a timeline, which keeps each run of a stack apart. */
 };
 
@@ -49,6 +51,7 @@ struct pp_thread_account {
     } * rows;
     struct pp_row current; /* Not yet in `rows`. */
     int64_t since;
+    int64_t last_sighting; /* In this tick. */
     int64_t cpu, stalled_cpu;
 };
 
@@ -60,7 +63,12 @@ void pp_account_move(const struct pp_ledger *ledger, struct pp_thread_account *a
 static inline void pp_account_sight(struct pp_thread_account *account, int64_t weight)
 {
     account->current.seen_on_core += weight;
+    account->last_sighting = weight;
 }
+
+/* Ends a tick. Whether others wait for the thread is known only once all have been seen. */
+void pp_account_hold(const struct pp_ledger *ledger, struct pp_thread_account *account,
+                     int64_t time, enum pp_gil_hold gil);
 
 enum pp_settlement { PP_THREAD_LIVES, PP_THREAD_ENDED, PP_PROCESS_ENDED };
 

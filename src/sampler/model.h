@@ -69,7 +69,8 @@ struct pp_thread {
     uint64_t switches_at_read;
     bool runs_python; /* As of that read, as are the next two. */
     int core;
-    struct pp_collection collection;
+    struct pp_collection collection; /* Running only if its innermost frame is in it. */
+    bool was_collecting;
     int home; /* The core on which to look at it, where threads run Python side by side. */
 };
 

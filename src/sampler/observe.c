@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "sampler/activity.h"
 #include "sampler/capture.h"
+#include "sampler/collector.h"
 #include "sampler/roster.h"
 #include "sampler/stacks.h"
 
@@ -41,13 +42,11 @@ static void follow(struct pp_target *target, struct pp_thread *thread)
 static pp_id stack_with_state(struct pp_profile *profile, const struct pp_thread *thread,
                               enum pp_state state)
 {
-    static const char *const COLLECTIONS[] = {PP_MARKER_GC, "[gc gen 0]", "[gc gen 1]",
-                                              "[gc gen 2]"};
     if (state == PP_STATE_GIL)
         return pp_stack_with_marker(profile, thread->stack, PP_MARKER_GIL_WAIT);
     if (thread->collection.running)
         return pp_stack_with_marker(profile, thread->stack,
-                                    COLLECTIONS[thread->collection.generation + 1]);
+                                    pp_collection_marker(&thread->collection));
     return thread->stack;
 }
 

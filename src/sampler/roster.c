@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "sampler/borrowed.h"
 
 enum {
     MAX_INTERPRETERS = 1024,
@@ -11,7 +12,7 @@ enum {
     MAX_STATES_OF_A_THREAD = 64,
     MAX_BINDING_ATTEMPTS = 64,
 };
-#define FIRST_NAME_INTERVAL (4 * PP_MILLISECOND)
+#define FIRST_NAME_INTERVAL (250 * PP_MICROSECOND)
 #define LAST_NAME_INTERVAL (10 * PP_SECOND)
 
 void pp_roster_heat(struct pp_target *target, struct pp_thread *thread)
@@ -81,8 +82,12 @@ static struct pp_thread *thread_with_id(struct pp_target *target, pid_t inner_id
 }
 
 static struct pp_thread *thread_of(struct pp_target *target, const struct pp_thread_state *state,
-                                   bool *listed)
+                                   bool borrowed, bool *listed)
 {
+    if (borrowed) {
+        struct pp_thread *borrower = pp_find_borrower(target, state);
+        return borrower ? borrower : hmget(target->threads, target->process->pid);
+    }
     struct pp_thread *thread = thread_with_id(target, state->native_id, listed);
     /* Before 3.11 there is no native id, and after a fork from C it is still the parent's. */
     int32_t inner_id;
@@ -101,16 +106,29 @@ static bool reread(const struct pp_target *target, const struct pp_watched_state
            python->id == state->id;
 }
 
+static void unbind_state(struct pp_watched_state *state)
+{
+    if (!state->thread)
+        return;
+    for (ptrdiff_t i = arrlen(state->thread->states); i--;)
+        if (state->thread->states[i] == state)
+            arrdel(state->thread->states, i);
+    state->thread->stack = 0;
+    state->thread = NULL;
+}
+
 static void bind_state(struct pp_target *target, struct pp_watched_state *state,
                        const struct pp_thread_state *python, bool *listed)
 {
     /* Until it has frames, a state may still carry the ids of the thread that created it. */
     if (!python->has_frames)
         return;
-    struct pp_thread *thread = thread_of(target, python, listed);
-    state->binding_attempts++;
-    if (!thread)
+    bool borrowed = pp_state_may_be_borrowed(target, state);
+    struct pp_thread *thread = thread_of(target, python, borrowed, listed);
+    state->binding_attempts += !thread;
+    if (!thread || thread == state->thread)
         return;
+    unbind_state(state);
 
     /* A C thread that calls into Python leaves a dead state behind each time. */
     for (ptrdiff_t i = arrlen(thread->states); i--;) {
@@ -127,7 +145,7 @@ static void bind_state(struct pp_target *target, struct pp_watched_state *state,
         place--;
     arrins(thread->states, place, state);
     state->thread = thread;
-    thread->pthread = python->pthread;
+    thread->pthread = borrowed ? thread->pthread : python->pthread;
     thread->stack = 0;
     thread->ran = true;
     thread->name_due = 0;
@@ -136,12 +154,7 @@ static void bind_state(struct pp_target *target, struct pp_watched_state *state,
 
 void pp_roster_drop_state(struct pp_target *target, struct pp_watched_state *state)
 {
-    if (state->thread) {
-        for (ptrdiff_t i = arrlen(state->thread->states); i--;)
-            if (state->thread->states[i] == state)
-                arrdel(state->thread->states, i);
-        state->thread->stack = 0;
-    }
+    unbind_state(state);
     if (target->prefetched == state)
         target->prefetched = NULL;
     (void)hmdel(target->states, state->address);
@@ -187,12 +200,14 @@ static void bind_unbound_states(struct pp_target *target)
         struct pp_state_key key = target->unbound_states[i];
         struct pp_watched_state *state = hmget(target->states, key.address);
         struct pp_thread_state python;
-        if (state && state->id == key.id && !state->thread) {
+        if (state && state->id == key.id) {
             if (!reread(target, state, &python)) {
                 pp_roster_drop_state(target, state);
             } else {
                 bind_state(target, state, &python, &listed);
-                if (!state->thread && state->binding_attempts < MAX_BINDING_ATTEMPTS)
+                /* Another thread may borrow it next. */
+                if ((!state->thread && state->binding_attempts < MAX_BINDING_ATTEMPTS) ||
+                    pp_state_may_be_borrowed(target, state))
                     continue;
             }
         }
@@ -260,8 +275,12 @@ void pp_roster_drop_thread(struct pp_target *target, struct pp_thread *thread, i
 {
     pp_account_settle_thread(&target->context->ledger, &target->account, &thread->account, time,
                              thread->task.tid, thread->name ? thread->name : "", settlement);
-    while (arrlen(thread->states))
-        pp_roster_drop_state(target, arrlast(thread->states));
+    while (arrlen(thread->states)) {
+        if (pp_state_may_be_borrowed(target, arrlast(thread->states)))
+            unbind_state(arrlast(thread->states));
+        else
+            pp_roster_drop_state(target, arrlast(thread->states));
+    }
     (void)hmdel(target->threads, thread->task.tid);
     (void)hmdel(target->threads_by_inner_id, thread->inner_id);
     pp_task_close(&thread->task, 0);
@@ -274,13 +293,15 @@ void pp_roster_update_name(struct pp_target *target, struct pp_thread *thread, i
 {
     if (now < thread->name_due)
         return;
-    thread->name_due = now + thread->name_interval;
-    thread->name_interval = MIN(16 * thread->name_interval, LAST_NAME_INTERVAL);
-
     char name[PP_THREAD_NAME_SIZE];
+    bool found = arrlen(thread->states) &&
+                 pp_thread_name(thread->states[0]->interpreter->names, thread->pthread, name);
+    /* `threading` learns of a thread only some way into its start. */
+    thread->name_interval = MIN((found ? 64 : 2) * thread->name_interval, LAST_NAME_INTERVAL);
+    thread->name_due = now + thread->name_interval;
+
     struct pp_stat stat;
-    if (arrlen(thread->states) &&
-        pp_thread_name(thread->states[0]->interpreter->names, thread->pthread, name)) {
+    if (found) {
         free(thread->name);
         thread->name = pp_strdup(name);
     } else if (!thread->name && thread->task.tid == target->process->pid) {

@@ -47,3 +47,14 @@ pp_id pp_stack_of_frames(struct pp_profile *profile, const struct pp_code_cache 
     }
     return depth ? frames->items[depth - 1].note : base;
 }
+
+pp_id pp_stack_split_by_marker(struct pp_profile *profile, const struct pp_watched_state *state,
+                               size_t boundary, const char *marker)
+{
+    const struct pp_frame *frames = state->frames.items;
+    pp_id stack = pp_stack_with_marker(profile, frames[boundary - 1].note, marker);
+    for (size_t i = boundary; i < state->frames.noted; i++)
+        if (frames[i].code)
+            stack = pp_profile_stack(profile, stack, profile->stacks[frames[i].note].key.location);
+    return stack;
+}

@@ -7,4 +7,8 @@
 pp_id pp_stack_of_frames(struct pp_profile *profile, const struct pp_code_cache *codes,
                          struct pp_watched_state *state, pp_id base, size_t depth);
 
+/* The stack that the call above last gave, with a marker above the first `boundary` frames. */
+pp_id pp_stack_split_by_marker(struct pp_profile *profile, const struct pp_watched_state *state,
+                               size_t boundary, const char *marker);
+
 pp_id pp_stack_with_marker(struct pp_profile *profile, pp_id stack, const char *marker);

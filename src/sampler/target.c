@@ -147,6 +147,20 @@ static void retire_threads(struct pp_target *target, int64_t time)
     }
 }
 
+static void account_for_gil(struct pp_target *target, const struct pp_moment *moment)
+{
+    bool contended = false;
+    PP_EACH (thread, target->hot)
+        contended |= (*thread)->account.current.key.state == PP_STATE_GIL;
+    PP_EACH (thread, target->hot) {
+        bool holds = (*thread)->runs_python && target->gil.enabled && (*thread)->stack;
+        pp_account_hold(&target->context->ledger, &(*thread)->account, moment->from,
+                        !holds      ? PP_GIL_NOT_HELD
+                        : contended ? PP_GIL_CONTENDED
+                                    : PP_GIL_HELD);
+    }
+}
+
 static void begin_round(struct pp_target *target, int core, struct pp_moment *moment)
 {
     target->previous_round = target->looked_round;
@@ -185,6 +199,7 @@ void pp_target_look(struct pp_target *target, int core, struct pp_moment moment)
         begin_round(target, core, &moment);
     else
         observe_hot_threads(target, core, &moment);
+    account_for_gil(target, &moment);
     if (!target->gone)
         retire_threads(target, moment.stalled_since ? moment.stalled_since : moment.from);
 }
@@ -225,7 +240,7 @@ static void probe_kernel(struct pp_target *target)
     }
     context->quality.cores_out_of_reach |= target->coarse_clock;
     context->quality.coarse_cpu_clock |= target->coarse_clock;
-    context->quality.states_withheld |= target->calls_withheld;
+    context->quality.states_withheld |= target->calls_withheld && !target->coarse_clock;
 }
 
 /* Clocks first, and quickly, so that all of them start at about the same time. */

@@ -7,6 +7,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "view/function_table.h"
+#include "view/interpreter_summary.h"
 
 enum { MAIN_ROWS = 8, SIDE_ROWS = 3 };
 
@@ -177,6 +178,10 @@ static void note_quality(const struct pp_page *page, int *notes, const struct pp
              "%" PRId64 " of %" PRId64 " samples of running code lost frames, as the thread was on "
              "a core that pyprof could not reach. Let pyprof run on the target's cores.",
              quality->unreachable_ticks, quality->busy_ticks);
+    if (quality->states_withheld)
+        NOTE(page, notes,
+             "The kernel does not show what another user's threads wait for, so a wait for the GIL "
+             "has the state \"unknown\". Give pyprof CAP_DAC_READ_SEARCH, or run it as that user.");
     if (quality->rate_lowered)
         NOTE(page, notes,
              "The rate was lowered to keep the cost to the target small. The times are still "
@@ -231,6 +236,7 @@ void pp_summary_print(const struct pp_page *page, const struct pp_summary *summa
     if (cores >= NEGLIGIBLE_CORES)
         print_processes(page, profile, cpu.sum);
     print_states(page, profile, wall.sum, idle);
+    pp_interpreter_summary_print(page, profile);
 
     int notes = 0;
     if (!hmlen(profile->samples))

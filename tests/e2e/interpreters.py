@@ -10,8 +10,14 @@ from harness import ROOT
 
 # A test marked `every_build` runs on each of these. Others run on the first that is present.
 BUILDS = ["3.11-debian", "3.11-shared", "3.11-conda", "3.11-musl"]
+BUILDS += ["3.8", "3.9", "3.10", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"]
 
-every_build = pytest.mark.parametrize("python", BUILDS, indirect=True)
+
+def on(*builds):
+    return pytest.mark.parametrize("python", builds, indirect=True)
+
+
+every_build = on(*BUILDS)
 
 
 @functools.lru_cache(maxsize=None)

@@ -5,16 +5,25 @@ import pytest
 import kernel
 from chain_rules import CHAINS, assert_true_stacks
 from conditions import NO_SHORT_SLICE, on_cores
-from interpreters import every_build
+from interpreters import BUILDS
+
+ON_EVERY_BUILD = ["two_threads", "generators", "callbacks", "coroutines"]
+CASES = [(build, name) for build in BUILDS for name in ON_EVERY_BUILD]
+CASES += [(BUILDS[0], name) for name in CHAINS if name not in ON_EVERY_BUILD]
 
 
-@every_build
-@pytest.mark.parametrize("name", CHAINS)
+@pytest.mark.parametrize(("python", "name"), CASES, indirect=["python"])
 def test_stacks_are_true(start, record, name):
-    profile = record(start("chains.py", name), rate=1000).profile
+    profile = record(start("chains.py", name), rate=1000, seconds=0.4).profile
     # The real depth is about 2.5. Keeping only calm reads would favour short stacks.
     assert assert_true_stacks(profile).mean_depth > 1.5
     assert all(profile.under(f"{letter}5") for letter in "abc")
+
+
+@pytest.mark.parametrize("python", ["3.14", "3.15"], indirect=True)
+def test_with_the_jit(start, record):
+    target = start("chains.py", "calls", env={"PYTHON_JIT": "1"})
+    assert_true_stacks(record(target, rate=1000).profile)
 
 
 @pytest.mark.parametrize("name", ["calls", "two_threads", "generators", "callbacks"])

@@ -1,0 +1,20 @@
+/* Which thread is collecting garbage, and from which frame. Before 3.15 the interpreter tells only
+ * that a collection is under way, and it stays so while finalizers let other threads run. */
+#pragma once
+
+#include "sampler/model.h"
+
+enum { PP_NOT_IN_COLLECTION = -1 };
+
+/* Of a state that was just read: how many root frames lie below the collection, if the frames above
+ * them are a finalizer or a callback that it has called. */
+ptrdiff_t pp_collector_boundary(const struct pp_target *target,
+                                const struct pp_watched_state *state,
+                                const struct pp_collection *collection);
+
+/* Of a thread that runs Python during a collection, in no finalizer. The other hot threads must
+ * have been read since they last ran. */
+bool pp_collector_is(struct pp_target *target, const struct pp_thread *thread,
+                     const struct pp_watched_state *state, const struct pp_collection *collection);
+
+const char *pp_collection_marker(const struct pp_collection *collection);

@@ -1,0 +1,16 @@
+/* The summary's account of the GIL and of garbage collection. */
+#pragma once
+
+#include "profile/profile.h"
+#include "view/page.h"
+
+struct pp_interpreter_times {
+    int64_t lifetime; /* Of the processes, added up: the most that their GILs can be held. */
+    int64_t gil_held, gil_wait;
+    int64_t gc_cpu, cpu;
+};
+
+/* Of a profile with pyprof's own sample types. */
+struct pp_interpreter_times pp_interpreter_times(const struct pp_profile *profile);
+
+void pp_interpreter_summary_print(const struct pp_page *page, const struct pp_profile *profile);
