@@ -148,7 +148,8 @@ static bool record(const struct record_options *options, struct session *session
                                  .rate = options->rate,
                                  .viewer = options->output.format->viewer};
     pp_sampler_free(sampler);
-    bool saved = profile && pp_file_format_save(options->output.format, profile, file, error);
+    struct pp_view view = {.profile = profile, .type = PP_VALUE_CPU, .title = "pyprof"};
+    bool saved = profile && pp_file_format_save(options->output.format, &view, file, error);
 
     session_await_command(session, interrupted ? LAST_WORDS_MS : 0);
     if (profile) { /* Even if it could not be saved, the summary has some of it. */

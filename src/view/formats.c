@@ -6,8 +6,15 @@
 #include "base/resource.h"
 #include "profile/pprof.h"
 
+static bool write_pprof(const struct pp_view *view, FILE *out, struct pp_error *error)
+{
+    struct pp_profile shown = *view->profile;
+    shown.default_type = view->type;
+    return pp_pprof_write(&shown, out, error);
+}
+
 const struct pp_file_format pp_file_formats[] = {
-    {"pprof", {".pb.gz", ".pprof"}, "go tool pprof -http=:", .binary = true, pp_pprof_write},
+    {"pprof", {".pb.gz", ".pprof"}, "go tool pprof -http=:", .binary = true, .write = write_pprof},
     {0},
 };
 
@@ -60,17 +67,17 @@ char *pp_file_format_list(void)
 
 struct content {
     const struct pp_file_format *format;
-    const struct pp_profile *profile;
+    const struct pp_view *view;
 };
 
 static bool write_content(const void *opaque, FILE *out, struct pp_error *error)
 {
     const struct content *content = opaque;
-    return content->format->write(content->profile, out, error);
+    return content->format->write(content->view, out, error);
 }
 
-bool pp_file_format_save(const struct pp_file_format *format, const struct pp_profile *profile,
+bool pp_file_format_save(const struct pp_file_format *format, const struct pp_view *view,
                          struct pp_output_file *file, struct pp_error *error)
 {
-    return pp_output_file_write(file, write_content, &(struct content){format, profile}, error);
+    return pp_output_file_write(file, write_content, &(struct content){format, view}, error);
 }

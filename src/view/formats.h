@@ -2,14 +2,16 @@
 #pragma once
 
 #include "base/output_file.h"
-#include "profile/profile.h"
+#include "view/view.h"
 
 struct pp_file_format {
     const char *name;
     const char *endings[3]; /* The usual one first; NULL after the last. */
     const char *viewer;     /* A command that opens the file whose name follows it. */
     bool binary;
-    bool (*write)(const struct pp_profile *profile, FILE *out, struct pp_error *error);
+    bool compares; /* It shows a view's base; no other format is given one. */
+    /* The caller flushes `out`, and notices a write that failed. */
+    bool (*write)(const struct pp_view *view, FILE *out, struct pp_error *error);
 };
 
 /* The default first; an entry with no name ends the table. */
@@ -23,5 +25,5 @@ const struct pp_file_format *pp_file_format_choose(const char *name, const char 
 /* "pprof (.pb.gz, .pprof), ...". The caller frees it. */
 char *pp_file_format_list(void);
 
-bool pp_file_format_save(const struct pp_file_format *format, const struct pp_profile *profile,
+bool pp_file_format_save(const struct pp_file_format *format, const struct pp_view *view,
                          struct pp_output_file *file, struct pp_error *error);
