@@ -21,18 +21,30 @@ static bool read_coarse_clock(struct pp_target *target, struct pp_thread *thread
     return true;
 }
 
+bool pp_activity_peek(struct pp_target *target, struct pp_thread *thread)
+{
+    struct pp_task_clock *clock = &thread->peeked_clock;
+    thread->peeked = target->coarse_clock ? read_coarse_clock(target, thread, clock)
+                                          : pp_task_read_clock(&thread->task, clock);
+    return thread->peeked &&
+           (clock->cpu != thread->clock.cpu || clock->arrivals != thread->clock.arrivals);
+}
+
 int64_t pp_activity_poll(struct pp_target *target, struct pp_thread *thread, int64_t now)
 {
-    struct pp_task_clock clock;
-    thread->ended |= !(target->coarse_clock ? read_coarse_clock(target, thread, &clock)
-                                            : pp_task_read_clock(&thread->task, &clock));
+    if (!thread->peeked)
+        pp_activity_peek(target, thread);
+    thread->ended |= !thread->peeked;
+    thread->peeked = false;
+    struct pp_task_clock clock = thread->peeked_clock;
     /* A clock that went back is that of a new thread with the same id. */
     thread->ended = thread->ended || clock.cpu < thread->clock.cpu;
     if (thread->ended)
         return 0;
     int64_t used = clock.cpu - thread->clock.cpu, elapsed = now - thread->clock_time;
     thread->ran |= used || clock.arrivals != thread->clock.arrivals;
-    thread->ran_throughout = 16 * used >= 15 * elapsed;
+    if (elapsed > 0)
+        thread->ran_throughout = 16 * used >= 15 * elapsed;
     if (thread->clock_time) {
         thread->recent.wall += elapsed;
         thread->recent.cpu += used;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "sampler/batch.h"
 #include "sampler/collector.h"
 #include "sampler/roster.h"
 #include "sampler/stacks.h"
@@ -95,7 +96,7 @@ static struct look look_once(struct pp_target *target, struct pp_watched_state *
     const struct pp_layout *layout = &target->runtime.layout;
     const struct pp_interpreter *interpreter = &state->interpreter->python;
     struct pp_walker *walker = &target->context->walker;
-    if (target->prefetched != state)
+    if (target->prefetched != state && (may_be_running || !pp_batch_serve(target, state)))
         take_snapshot(target, state, may_be_running);
     target->prefetched = NULL;
     struct look look = {.core = PP_NO_CORE};
@@ -212,6 +213,7 @@ static void catch_up_with_others(struct pp_target *target, const struct pp_threa
 {
     if (target->parallel || pp_has(target->runtime.layout.gc.frame))
         return;
+    pp_batch_discard(&target->context->batch);
     PP_EACH (other, target->hot) {
         if (*other == holder || (*other)->switches_at_read == target->gil.switches)
             continue;

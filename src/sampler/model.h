@@ -9,12 +9,25 @@
 #include "sampler/guest.h"
 #include "sampler/ledger.h"
 
+/* Several threads' plans, fetched in one call. */
+struct pp_batch {
+    struct pp_batch_part {
+        const struct pp_watched_state *state;
+        size_t position, size; /* In `bytes`. */
+    } * parts;
+    size_t next; /* Parts are served in order, and once. */
+    struct pp_range *ranges;
+    uint8_t *bytes;
+    size_t witness_position;
+};
+
 /* What all targets share. */
 struct pp_context {
     struct pp_ledger ledger;
     struct pp_quality quality;
     struct pp_guest guest;
     struct pp_walker walker;
+    struct pp_batch batch;
 
     /* The sampler's own thread, and when it last ran by its core's clock. */
     struct pp_task self;
@@ -51,6 +64,8 @@ struct pp_thread {
 
     struct pp_task_clock clock;
     int64_t clock_time;
+    struct pp_task_clock peeked_clock;
+    bool peeked;
     struct {
         int64_t wall, cpu, queued;
     } recent; /* Fading sums. */

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "sampler/batch.h"
 #include "sampler/rounds.h"
 #include "sampler/target.h"
 
@@ -46,6 +47,7 @@ static void *run(void *argument)
     pp_scout_finish(&rounds->scout, sampler->finished_at);
     context->quality.own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID);
     pp_walker_free(&context->walker);
+    pp_batch_free(&context->batch);
     pp_guest_free(&context->guest);
     pp_task_close(&context->self, 0);
     pthread_mutex_unlock(&rounds->lock);

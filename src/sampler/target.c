@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "sampler/activity.h"
+#include "sampler/batch.h"
 #include "sampler/capture.h"
 #include "sampler/observe.h"
 #include "sampler/roster.h"
@@ -69,6 +70,9 @@ static void observe_holder(struct pp_target *target, const struct pp_moment *mom
 static void observe_hot_threads(struct pp_target *target, int core, const struct pp_moment *moment)
 {
     for (ptrdiff_t i = 0; i < arrlen(target->hot); i++) {
+        size_t left = arrlenu(target->hot) - (size_t)i;
+        if (i % PP_BATCH_THREADS == 0 && left > 2 && !target->parallel)
+            pp_batch_fetch(target, target->hot + i, MIN(left, PP_BATCH_THREADS), moment->round);
         struct pp_thread *thread = target->hot[i];
         if (thread->observed_round == moment->round ||
             (target->parallel && thread->home != PP_NO_CORE && thread->home != core &&
@@ -77,6 +81,7 @@ static void observe_hot_threads(struct pp_target *target, int core, const struct
         pp_guest_mind_the_time(&target->context->guest);
         pp_observe(target, thread, target->parallel || thread == last_holder(target), moment);
     }
+    pp_batch_discard(&target->context->batch);
 }
 
 static void poll_hot_threads(struct pp_target *target, const struct pp_moment *moment)
