@@ -17,6 +17,12 @@ struct command {
 };
 
 extern const struct command record_command;
+extern const struct command dump_command;
 
 /* Tells the user, and returns EXIT_FAILURE. */
 int report_error(const struct pp_error *error);
+/* Tells the user something, which may hold a target's text. */
+void report_note(const char *text);
+
+/* Fails unless all that was printed has reached standard output. */
+bool finish_output(struct pp_error *error);

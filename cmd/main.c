@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,15 +8,27 @@
 
 static const struct command *const commands[] = {
     &record_command,
+    &dump_command,
 };
 
 const char *argp_program_version = "pyprof " PP_VERSION;
 
+void report_note(const char *text)
+{
+    PP_AUTO(pp_drop_memory) char *message = pp_text_scrub(text);
+    fprintf(stderr, "pyprof: %s\n", message);
+}
+
 int report_error(const struct pp_error *error)
 {
-    PP_AUTO(pp_drop_memory) char *message = pp_text_scrub(error->message);
-    fprintf(stderr, "pyprof: %s\n", message);
+    report_note(error->message);
     return EXIT_FAILURE;
+}
+
+bool finish_output(struct pp_error *error)
+{
+    return (!fflush(stdout) && !ferror(stdout)) ||
+           pp_fail(error, PP_ERROR_SYSTEM, "cannot write to standard output: %s", strerror(errno));
 }
 
 struct choice {

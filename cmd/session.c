@@ -47,15 +47,15 @@ int session_begin(struct session *session, const struct target_options *target,
                   bool stdout_is_taken)
 {
     struct pp_error error;
-    sigset_t inherited_mask;
-    *session = (struct session){
-        .target = target, .pid = target->pid, .signals = take_signals(&inherited_mask)};
+    *session = (struct session){.target = target, .pid = target->pid};
+    session->signals = take_signals(&session->inherited_mask);
     if (session->signals < 0) {
         pp_fail(&error, PP_ERROR_SYSTEM, "cannot watch for signals: %s", strerror(errno));
         return report_error(&error);
     }
     if (target->command) {
-        struct pp_launch_options options = {target->command, &inherited_mask, stdout_is_taken};
+        struct pp_launch_options options = {target->command, &session->inherited_mask,
+                                            stdout_is_taken};
         if (!pp_launch_start(&session->launch, &options, &error)) {
             report_error(&error);
             pp_drop_fd(&session->signals);
@@ -66,6 +66,11 @@ int session_begin(struct session *session, const struct target_options *target,
     }
     raise_descriptor_limit(); /* Only now, since the command would inherit it. */
     return EXIT_SUCCESS;
+}
+
+void session_release_signals(const struct session *session)
+{
+    sigprocmask(SIG_SETMASK, &session->inherited_mask, NULL);
 }
 
 struct pp_sampler_options session_sampler_options(const struct session *session)

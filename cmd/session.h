@@ -12,12 +12,16 @@ struct session {
     bool launched;
     struct pp_launch launch;
     int signals; /* A signalfd. */
+    sigset_t inherited_mask;
 };
 
 /* Takes over SIGINT, SIGTERM and SIGHUP, and launches the target if it is a command. Call it before
  * starting any thread. Reports a failure and returns its exit status, or else EXIT_SUCCESS. */
 int session_begin(struct session *session, const struct target_options *target,
                   bool stdout_is_taken);
+
+/* Lets signals end pyprof again, for a command that has nothing to save and nobody to wait for. */
+void session_release_signals(const struct session *session);
 
 /* Whom to sample. The command adds how: the rate, the duration and the like. */
 struct pp_sampler_options session_sampler_options(const struct session *session);

@@ -276,6 +276,38 @@ void measure_code(void)
 #endif
 }
 
+void measure_locals(void)
+{
+    typedef PyCodeObject code;
+    OFFSET(locals.positional_count, code, co_argcount);
+    OFFSET(locals.keyword_only_count, code, co_kwonlyargcount);
+    OFFSET(locals.flags, code, co_flags);
+#if SINCE(11)
+    PUBLISHED(locals.names, code, co_localsplusnames, code_object.localsplusnames);
+    PUBLISHED(locals.kinds, code, co_localspluskinds, code_object.localspluskinds);
+    ABSENT(locals.cell_names);
+    ABSENT(locals.free_names);
+#else
+    OFFSET(locals.names, code, co_varnames);
+    ABSENT(locals.kinds);
+    OFFSET(locals.cell_names, code, co_cellvars);
+    OFFSET(locals.free_names, code, co_freevars);
+#endif
+}
+
+void measure_values(void)
+{
+    OFFSET(value.real, PyFloatObject, ob_fval);
+    OFFSET(value.cell_contents, PyCellObject, ob_ref);
+    OFFSET(value.dict_size, PyDictObject, ma_used);
+    PUBLISHED(value.tuple_items, PyTupleObject, ob_item, tuple_object.ob_item);
+    PUBLISHED(value.list_items, PyListObject, ob_item, list_object.ob_item);
+    OFFSET(value.array_start, PyByteArrayObject, ob_start);
+    OFFSET(value.set_size, PySetObject, used);
+    OFFSET(value.set_mask, PySetObject, mask);
+    OFFSET(value.set_table, PySetObject, table);
+}
+
 void measure_type(void)
 {
     PUBLISHED(object.type, PyObject, ob_type, pyobject.ob_type);

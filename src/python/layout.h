@@ -88,6 +88,19 @@ struct pp_layout {
         int32_t local_count, stack_size; /* co_nlocalsplus and co_stacksize (3.11 on). */
         enum pp_line_format line_format;
     } code;
+    struct { /* In a code object too. */
+        int32_t positional_count, keyword_only_count, flags;
+        int32_t names;                  /* co_localsplusnames, or up to 3.10 co_varnames. */
+        int32_t kinds;                  /* co_localspluskinds (3.11 on). */
+        int32_t cell_names, free_names; /* Up to 3.10, where their slots follow the others. */
+    } locals;
+    struct { /* Each in an object of the type that it names. */
+        int32_t real, cell_contents, dict_size;
+        int32_t tuple_items; /* The array itself, */
+        int32_t list_items;  /* and a pointer to one. */
+        int32_t array_start; /* Of a bytearray. */
+        int32_t set_size, set_mask, set_table;
+    } value;
     struct {
         int32_t type, item_count; /* ob_type, ob_size */
     } object;

@@ -70,19 +70,37 @@ bool pp_str_equals(const struct pp_runtime *runtime, uint64_t object, const char
            memcmp(copy + layout->str.ascii_data, ascii, length) == 0;
 }
 
-enum { MAX_ENCODED = 8, MAX_CODE_POINT = 0x10ffff };
+enum { MAX_CODE_POINT = 0x10ffff };
 
-static size_t encode(uint32_t point, char encoded[MAX_ENCODED])
+static size_t encode(uint32_t point, char encoded[PP_MAX_ENCODED])
 {
     if (point == 0 || (point >= 0xdc80 && point <= 0xdcff))
-        return snprintf(encoded, MAX_ENCODED, "\\x%02x", point & 0xff);
+        return snprintf(encoded, PP_MAX_ENCODED, "\\x%02x", point & 0xff);
     if (point >= 0xd800 && point <= 0xdfff)
-        return snprintf(encoded, MAX_ENCODED, "\\u%04x", point);
+        return snprintf(encoded, PP_MAX_ENCODED, "\\u%04x", point);
     const size_t size = 1 + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
     for (size_t i = size - 1; i > 0; i--, point >>= 6)
         encoded[i] = (char)(0x80 | (point & 0x3f));
     encoded[0] = (char)(size == 1 ? point : 0xff00 >> size | point);
     return size;
+}
+
+size_t pp_escape_byte(uint8_t byte, char encoded[PP_MAX_ENCODED])
+{
+    static const char SPECIAL[] = "\\'\n\r\t", LETTERS[] = "\\'nrt";
+    const char *special = byte ? strchr(SPECIAL, byte) : NULL;
+    if (special)
+        return snprintf(encoded, PP_MAX_ENCODED, "\\%c", LETTERS[special - SPECIAL]);
+    return snprintf(encoded, PP_MAX_ENCODED, byte < ' ' || byte > '~' ? "\\x%02x" : "%c", byte);
+}
+
+static size_t encode_literal(uint32_t point, char encoded[PP_MAX_ENCODED])
+{
+    if (point <= 0xa0)
+        return pp_escape_byte(point, encoded);
+    if (point >= 0xd800 && point <= 0xdfff)
+        return snprintf(encoded, PP_MAX_ENCODED, "\\u%04x", point);
+    return encode(point, encoded);
 }
 
 struct characters {
@@ -111,15 +129,17 @@ static bool locate_characters(const struct pp_runtime *runtime, uint64_t object,
            (characters->width == 1 || characters->width == 2 || characters->width == 4);
 }
 
-bool pp_read_str(const struct pp_runtime *runtime, uint64_t object, char *text, size_t capacity)
+static bool read_encoded(const struct pp_runtime *runtime, uint64_t object,
+                         size_t (*encoder)(uint32_t, char[PP_MAX_ENCODED]), char *text,
+                         size_t capacity, bool *cut)
 {
     struct characters characters;
     if (capacity == 0 || !locate_characters(runtime, object, &characters))
         return false;
     const size_t width = characters.width, total = MIN(characters.count, capacity - 1) * width;
     uint8_t batch[1024];
-    size_t size = 0;
-    for (size_t done = 0; done < total; done += width) {
+    size_t size = 0, done = 0;
+    for (; done < total; done += width) {
         if (done % sizeof batch == 0 && !pp_read(runtime->heap, characters.address + done, batch,
                                                  MIN(total - done, sizeof batch)))
             return false;
@@ -127,15 +147,27 @@ bool pp_read_str(const struct pp_runtime *runtime, uint64_t object, char *text, 
         memcpy(&point, batch + done % sizeof batch, width);
         if (point > characters.highest)
             return false;
-        char encoded[MAX_ENCODED];
-        const size_t step = encode(point, encoded);
+        char encoded[PP_MAX_ENCODED];
+        const size_t step = encoder(point, encoded);
         if (size + step >= capacity)
             break;
         memcpy(text + size, encoded, step);
         size += step;
     }
     text[size] = '\0';
+    *cut = done / width < characters.count;
     return true;
+}
+
+bool pp_read_str(const struct pp_runtime *runtime, uint64_t object, char *text, size_t capacity)
+{
+    return read_encoded(runtime, object, encode, text, capacity, &(bool){false});
+}
+
+bool pp_read_str_literal(const struct pp_runtime *runtime, uint64_t object, char *text,
+                         size_t capacity, bool *cut)
+{
+    return read_encoded(runtime, object, encode_literal, text, capacity, cut);
 }
 
 uint8_t *pp_read_bytes(const struct pp_runtime *runtime, uint64_t object, size_t limit,

@@ -36,6 +36,14 @@ bool pp_str_equals(const struct pp_runtime *runtime, uint64_t object, const char
  * that stand for undecodable bytes are written as \xNN, as is NUL; other surrogates as \uNNNN. */
 bool pp_read_str(const struct pp_runtime *runtime, uint64_t object, char *text, size_t capacity);
 
+/* The same as it stands between single quotes in Python code. `cut` tells that there is more. */
+bool pp_read_str_literal(const struct pp_runtime *runtime, uint64_t object, char *text,
+                         size_t capacity, bool *cut);
+
+/* One byte of such a literal, with no NUL after it. Returns its length. */
+enum { PP_MAX_ENCODED = 8 };
+size_t pp_escape_byte(uint8_t byte, char encoded[PP_MAX_ENCODED]);
+
 /* The contents of a bytes object, which the caller frees; NULL if unreadable or over `limit`. */
 uint8_t *pp_read_bytes(const struct pp_runtime *runtime, uint64_t object, size_t limit,
                        size_t *size);

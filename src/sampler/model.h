@@ -21,6 +21,9 @@ struct pp_batch {
     size_t witness_position;
 };
 
+struct pp_target;
+struct pp_thread;
+
 /* What all targets share. */
 struct pp_context {
     struct pp_ledger ledger;
@@ -32,6 +35,10 @@ struct pp_context {
     /* The sampler's own thread, and when it last ran by its core's clock. */
     struct pp_task self;
     int64_t self_ran, self_ran_read_at;
+
+    /* If set, gets each thread of a new target just after it was read, with its frames at hand. */
+    void (*on_first_reading)(void *listener, struct pp_target *target, struct pp_thread *thread);
+    void *listener;
 };
 
 struct pp_watched_interpreter {

@@ -1,13 +1,12 @@
 #include "sampler/sampler.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "sampler/batch.h"
+#include "sampler/context.h"
 #include "sampler/rounds.h"
 #include "sampler/target.h"
 
@@ -28,9 +27,7 @@ static void *run(void *argument)
     struct pp_sampler *sampler = argument;
     struct pp_rounds *rounds = &sampler->rounds;
     struct pp_context *context = &rounds->context;
-    PP_AUTO(pp_drop_fd) int self = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    context->self = pp_task_of(self, gettid());
-    pp_guest_init(&context->guest);
+    pp_context_begin(context);
 
     pthread_mutex_lock(&rounds->lock);
     context->ledger.window_start = pp_now();
@@ -46,10 +43,7 @@ static void *run(void *argument)
     pp_guest_give_back(&context->guest);
     pp_scout_finish(&rounds->scout, sampler->finished_at);
     context->quality.own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID);
-    pp_walker_free(&context->walker);
-    pp_batch_free(&context->batch);
-    pp_guest_free(&context->guest);
-    pp_task_close(&context->self, 0);
+    pp_context_end(context);
     pthread_mutex_unlock(&rounds->lock);
     eventfd_write(sampler->finished_fd, 1);
     return NULL;

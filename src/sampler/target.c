@@ -271,6 +271,8 @@ static void read_everything(struct pp_target *target, int64_t cpu_at_start)
         struct pp_thread *thread = target->hot[i];
         pp_guest_mind_the_time(&context->guest);
         pp_observe(target, thread, true, &moment);
+        if (context->on_first_reading)
+            context->on_first_reading(context->listener, target, thread);
         if (thread->account.current.key.state >= PP_STATE_BLOCKED && !thread->ended) {
             pp_roster_cool(thread);
             arrdelswap(target->hot, i);

@@ -1,0 +1,8 @@
+/* The life of what all targets share. Both calls belong on the thread that reads the targets. */
+#pragma once
+
+#include "sampler/model.h"
+
+void pp_context_begin(struct pp_context *context);
+/* After the last target was closed. The ledger and the quality stay. */
+void pp_context_end(struct pp_context *context);

@@ -1,0 +1,154 @@
+#include "sampler/inspect.h"
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "base/text.h"
+#include "python/locals.h"
+#include "python/source.h"
+#include "sampler/context.h"
+#include "sampler/scout.h"
+
+/* A bound on the time, and so on the memory, that a target can make its variables take. */
+#define TIME_FOR_LOCALS (3 * PP_SECOND)
+
+struct inspection {
+    struct pp_dump *dump;
+    const struct pp_target **targets; /* One for each of the dump's processes. */
+    int64_t time_in_locals;
+};
+
+static struct pp_dump_process *process_of(struct inspection *inspection,
+                                          const struct pp_target *target)
+{
+    if (!arrlen(inspection->targets) || arrlast(inspection->targets) != target) {
+        struct pp_dump_process process = {.pid = target->process->pid};
+        snprintf(process.python, sizeof process.python, "%s", target->runtime.version);
+        arrput(inspection->targets, target);
+        arrput(inspection->dump->processes, process);
+    }
+    return &arrlast(inspection->dump->processes);
+}
+
+static struct pp_dump_scope read_scope(struct inspection *inspection,
+                                       const struct pp_target *target, const struct pp_frame *frame)
+{
+    const int64_t start = pp_now();
+    struct pp_dump_scope scope = {inspection->dump->profile->stacks[frame->note].key.location,
+                                  NULL};
+    PP_AUTO(pp_drop_array) struct pp_local *locals = pp_read_locals(&target->runtime, &frame->raw);
+    PP_EACH (local, locals)
+        arrput(scope.variables,
+               ((struct pp_dump_variable){local->name, local->value, local->argument}));
+    inspection->time_in_locals += pp_now() - start;
+    return scope;
+}
+
+/* Innermost first, since those frames are the first to go. */
+static struct pp_dump_scope *read_scopes(struct inspection *inspection,
+                                         const struct pp_target *target,
+                                         const struct pp_thread *thread)
+{
+    struct pp_dump_scope *scopes = NULL;
+    if (thread->switches_at_read == UINT64_MAX) /* Its frames moved while they were read. */
+        return NULL;
+    for (ptrdiff_t i = arrlen(thread->states); i--;) {
+        const struct pp_frames *frames = &thread->states[i]->frames;
+        for (size_t depth = frames->noted; depth-- && inspection->time_in_locals < TIME_FOR_LOCALS;)
+            if (frames->items[depth].code)
+                arrput(scopes, read_scope(inspection, target, &frames->items[depth]));
+    }
+    return scopes;
+}
+
+static void add_thread(void *listener, struct pp_target *target, struct pp_thread *thread)
+{
+    struct inspection *inspection = listener;
+    const struct pp_row_key *seen = &thread->account.current.key;
+    if (thread->ended || !seen->stack)
+        return;
+    struct pp_dump_thread entry = {
+        .tid = thread->task.tid,
+        .name = pp_strdup(thread->name ? thread->name : ""),
+        .state = pp_state_name(seen->state),
+        .holds_gil = thread->runs_python && target->gil.enabled,
+        .stack = seen->stack,
+        .scopes = inspection->dump->with_locals ? read_scopes(inspection, target, thread) : NULL,
+    };
+    struct pp_dump_process *process = process_of(inspection, target);
+    arrput(process->threads, entry);
+    /* There is no next tick to wait for, so each running thread may have its visit. */
+    target->hops_left += !target->hops_left;
+}
+
+static void add_sources(const struct pp_dump *dump, struct pp_dump_process *process,
+                        const struct pp_process *live)
+{
+    PP_AUTO(pp_sources_drop) struct pp_sources sources = {.process = live};
+    PP_EACH (thread, process->threads) {
+        if (thread != process->threads && thread->stack == thread[-1].stack)
+            continue;
+        PP_AUTO(pp_drop_array) struct pp_dump_frame *frames = pp_dump_frames(dump, process, thread);
+        PP_EACH (frame, frames) {
+            if (hmgeti(process->sources, frame->location) >= 0)
+                continue;
+            char *line = pp_source_line(&sources, frame->file, frame->line);
+            hmput(process->sources, frame->location, line);
+        }
+    }
+}
+
+static int main_thread_first(const void *left, const void *right, void *pid)
+{
+    const struct pp_dump_thread *a = left, *b = right;
+    return (a->tid == *(pid_t *)pid ? 0 : a->tid) - (b->tid == *(pid_t *)pid ? 0 : b->tid);
+}
+
+static void complete(struct inspection *inspection, const struct pp_scout *scout)
+{
+    struct pp_dump *dump = inspection->dump;
+    for (ptrdiff_t i = 0; i < arrlen(inspection->targets); i++) {
+        struct pp_dump_process *process = &dump->processes[i];
+        struct pp_stat stat;
+        if (pp_census_stat(&scout->census, process->pid, &stat)) {
+            process->parent = stat.parent;
+            process->stopped = stat.state == 'T' || stat.state == 't';
+        }
+        qsort_r(process->threads, arrlenu(process->threads), sizeof *process->threads,
+                main_thread_first, &process->pid);
+        add_sources(dump, process, inspection->targets[i]->process);
+    }
+    if (inspection->time_in_locals >= TIME_FOR_LOCALS)
+        arrput(dump->notes, pp_format("some frames lack their variables, as reading them all would "
+                                      "take over %s. Try one process, with --no-subprocesses",
+                                      pp_time_text(TIME_FOR_LOCALS).text));
+    if (scout->refusal.kind > PP_ERROR_GONE && scout->refusal.kind != PP_ERROR_NOT_PYTHON)
+        arrput(dump->notes, pp_format("not every process is shown: %s", scout->refusal.message));
+}
+
+bool pp_inspect(const struct pp_sampler_options *options, bool with_locals, struct pp_dump *dump,
+                struct pp_error *error)
+{
+    *dump = (struct pp_dump){.profile = pp_profile_new_recording(PP_SECOND, false),
+                             .with_locals = with_locals};
+    struct inspection inspection = {.dump = dump};
+    struct pp_context context = {
+        .ledger = {.profile = dump->profile, .period = PP_SECOND, .window_start = pp_now()},
+        .on_first_reading = add_thread,
+        .listener = &inspection,
+    };
+    pp_context_begin(&context);
+    struct pp_sampler_options now = *options;
+    now.launched = now.waits = false;
+    struct pp_scout scout;
+    bool found = pp_scout_start(&scout, &context, &now, error);
+    pp_guest_give_back(&context.guest);
+    if (found && !arrlen(dump->processes))
+        found = pp_fail(error, PP_ERROR_GONE, "the process exited while it was being read");
+    if (found)
+        complete(&inspection, &scout);
+
+    pp_scout_finish(&scout, pp_now());
+    pp_context_end(&context);
+    arrfree(inspection.targets);
+    return found;
+}

@@ -1,0 +1,8 @@
+/* What `pyprof dump` prints. */
+#pragma once
+
+#include "profile/dump.h"
+#include "view/page.h"
+
+void pp_dump_print(const struct pp_page *page, const struct pp_dump *dump);
+void pp_dump_print_json(FILE *out, const struct pp_dump *dump);
