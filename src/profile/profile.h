@@ -12,6 +12,7 @@ typedef uint32_t pp_id;
 /* Frames that are no function. */
 #define PP_MARKER_NO_PYTHON "[no python]"
 #define PP_MARKER_TRUNCATED "[truncated]"
+#define PP_MARKER_SHORT_LIVED "[short-lived code]"
 #define PP_MARKER_UNREADABLE "[unreadable]"
 #define PP_MARKER_UNSAMPLED "[unsampled]"
 #define PP_MARKER_GIL_WAIT "[gil wait]"

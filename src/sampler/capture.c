@@ -259,8 +259,8 @@ enum pp_capture_result pp_capture(struct pp_target *target, struct pp_thread *th
             thread->collection = look.collection;
             thread->collection.running = pp_collector_is(target, thread, state, &look.collection);
         }
-        stack = pp_stack_of_frames(profile, &target->codes, state, stack, depth);
-        if (boundary != PP_NOT_IN_COLLECTION)
+        stack = pp_stack_of_frames(&target->context->ledger, &target->codes, state, stack, depth);
+        if (boundary != PP_NOT_IN_COLLECTION && state->frames.noted == depth)
             stack = pp_stack_split_by_marker(profile, state, (size_t)boundary, PP_MARKER_GC);
         if (outcome == ROOT_END_ONLY) {
             stack = pp_stack_with_marker(profile, stack, PP_MARKER_UNREADABLE);

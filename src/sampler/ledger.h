@@ -25,7 +25,7 @@ struct pp_ledger {
     int64_t period;
     bool timeline;
     int64_t window_start;
-    int ended_threads, ended_processes; /* In this window. */
+    int ended_threads, ended_processes, short_lived_functions; /* In this window. */
 };
 
 struct pp_process_account {

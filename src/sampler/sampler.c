@@ -138,7 +138,7 @@ struct pp_profile *pp_sampler_take(struct pp_sampler *sampler)
     taken->start_time = ledger->window_start + sampler->epoch_offset;
     taken->duration = end - ledger->window_start;
     ledger->window_start = end;
-    ledger->ended_threads = ledger->ended_processes = 0;
+    ledger->ended_threads = ledger->ended_processes = ledger->short_lived_functions = 0;
     pthread_mutex_unlock(&rounds->lock);
     return taken;
 }

@@ -4,7 +4,7 @@
 #include "sampler/model.h"
 
 /* The state's first `depth` frames, on top of `base`. */
-pp_id pp_stack_of_frames(struct pp_profile *profile, const struct pp_code_cache *codes,
+pp_id pp_stack_of_frames(struct pp_ledger *ledger, const struct pp_code_cache *codes,
                          struct pp_watched_state *state, pp_id base, size_t depth);
 
 /* The stack that the call above last gave, with a marker above the first `boundary` frames. */

@@ -53,9 +53,8 @@ static void end(struct pp_thread_account *account, int tick, pid_t tid)
     pp_account_settle_thread(&ledger, &process, account, tick * PERIOD, tid, "t", PP_THREAD_ENDED);
 }
 
-static void cpu_goes_to_sightings_on_a_core(void **state)
+TEST(cpu_goes_to_sightings_on_a_core)
 {
-    (void)state;
     struct pp_thread_account account = {.cpu = 90 * PP_MILLISECOND};
     see(&account, 0, "work", PP_STATE_RUNNING);
     see(&account, 1, "work", PP_STATE_RUNNING);
@@ -71,9 +70,8 @@ static void cpu_goes_to_sightings_on_a_core(void **state)
     assert_int_equal(total(NULL, PP_VALUE_SAMPLES), 10);
 }
 
-static void cpu_with_no_sighting_is_unsampled(void **state)
+TEST(cpu_with_no_sighting_is_unsampled)
 {
-    (void)state;
     struct pp_thread_account account = {.cpu = 3 * PP_MILLISECOND};
     see(&account, 0, "sleep", PP_STATE_BLOCKED);
     end(&account, 100, 1);
@@ -82,9 +80,8 @@ static void cpu_with_no_sighting_is_unsampled(void **state)
     assert_int_equal(total(PP_MARKER_UNSAMPLED, PP_VALUE_CPU), 5 * PP_MILLISECOND);
 }
 
-static void seldom_seen_threads_pool_their_time(void **state)
+TEST(seldom_seen_threads_pool_their_time)
 {
-    (void)state;
     for (pid_t tid = 1; tid <= 40; tid++) {
         struct pp_thread_account account = {.cpu = PP_MILLISECOND};
         if (tid <= 4)
@@ -97,9 +94,8 @@ static void seldom_seen_threads_pool_their_time(void **state)
     assert_int_equal(total("heavy", PP_VALUE_CPU), 30 * PP_MILLISECOND);
 }
 
-static void one_sighting_does_not_explain_a_second(void **state)
+TEST(one_sighting_does_not_explain_a_second)
 {
-    (void)state;
     struct pp_thread_account account = {0};
     see(&account, 0, "work", PP_STATE_RUNNING);
     end(&account, 1, 1);
@@ -108,9 +104,8 @@ static void one_sighting_does_not_explain_a_second(void **state)
     assert_int_equal(total(NULL, PP_VALUE_CPU), PP_SECOND);
 }
 
-static void labels_of_ended_threads_fold(void **state)
+TEST(labels_of_ended_threads_fold)
 {
-    (void)state;
     for (pid_t tid = 1; tid <= 5000; tid++) {
         struct pp_thread_account account = {0};
         see(&account, tid, "job", PP_STATE_RUNNING);
@@ -122,9 +117,8 @@ static void labels_of_ended_threads_fold(void **state)
     assert_int_equal(total("job", PP_VALUE_CPU), 5000 * PERIOD);
 }
 
-static void no_time_is_dropped_or_invented(void **state)
+TEST(no_time_is_dropped_or_invented)
 {
-    (void)state;
     static const char *const NAMES[] = {"a", "b", "c"};
     unsigned short seed[3] = {1, 2, 3};
     struct pp_thread_account accounts[5] = {0};
@@ -150,11 +144,14 @@ static void no_time_is_dropped_or_invented(void **state)
 
 int main(void)
 {
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define LEDGER_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
-        TEST(cpu_goes_to_sightings_on_a_core),     TEST(cpu_with_no_sighting_is_unsampled),
-        TEST(seldom_seen_threads_pool_their_time), TEST(one_sighting_does_not_explain_a_second),
-        TEST(labels_of_ended_threads_fold),        TEST(no_time_is_dropped_or_invented),
+        LEDGER_TEST(cpu_goes_to_sightings_on_a_core),
+        LEDGER_TEST(cpu_with_no_sighting_is_unsampled),
+        LEDGER_TEST(seldom_seen_threads_pool_their_time),
+        LEDGER_TEST(one_sighting_does_not_explain_a_second),
+        LEDGER_TEST(labels_of_ended_threads_fold),
+        LEDGER_TEST(no_time_is_dropped_or_invented),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,9 +30,8 @@ static int run(struct pp_pace *pace, int64_t *now, int seconds, int64_t cost, in
     return looks;
 }
 
-static void a_dear_target_is_looked_at_less_with_the_same_total_weight(void **state)
+TEST(a_dear_target_is_looked_at_less_with_the_same_total_weight)
 {
-    (void)state;
     int64_t now = PP_SECOND;
     struct pp_pace pace = pp_pace_start(now);
     assert_int_equal(run(&pace, &now, 10, 150 * PP_MICROSECOND, 0), 1000);
@@ -42,9 +41,8 @@ static void a_dear_target_is_looked_at_less_with_the_same_total_weight(void **st
     assert_int_equal(run(&pace, &now, 10, 20 * PP_MICROSECOND, 0), 1000);
 }
 
-static void idle_targets_are_polled_ever_less_often(void **state)
+TEST(idle_targets_are_polled_ever_less_often)
 {
-    (void)state;
     int64_t now = PP_SECOND;
     struct pp_pace pace = pp_pace_start(now);
     assert_int_equal(run(&pace, &now, 1, 0, 1), 100);
@@ -53,9 +51,8 @@ static void idle_targets_are_polled_ever_less_often(void **state)
     assert_in_range(run(&pace, &now, 10, 0, 1000), 19, 21);
 }
 
-static void a_long_gap_is_a_stall_and_a_short_one_is_split(void **state)
+TEST(a_long_gap_is_a_stall_and_a_short_one_is_split)
 {
-    (void)state;
     struct pp_pace pace = pp_pace_start(PP_SECOND);
     struct pp_moment moment = pp_pace_moment(&pace, PP_SECOND + 4 * PERIOD, PERIOD);
     assert_int_equal(moment.stalled_since, 0);

@@ -12,9 +12,8 @@
 static const char STAT_AFTER_NAME[] = "S 41 1 1 0 -1 0 9 0 0 0 250 50 0 0 20 0 3 0 77 1 2 3 4 5 6 "
                                       "7 8 0 0 0 0 0 0 0 17 5 0 0 0 0 0\n";
 
-static void any_name_leaves_the_fields_in_place(void **state)
+TEST(any_name_leaves_the_fields_in_place)
 {
-    (void)state;
     static const char ALPHABET[] = "() R1\n-";
     unsigned short seed[3] = {4, 5, 6};
     for (int round = 0; round < 2000; round++) {
@@ -36,9 +35,8 @@ static void any_name_leaves_the_fields_in_place(void **state)
     }
 }
 
-static void calls_parse(void **state)
+TEST(calls_parse)
 {
-    (void)state;
     struct pp_task_call call;
     assert_true(pp_parse_call("running\n", &call) && call.running);
     assert_true(
@@ -50,9 +48,8 @@ static void calls_parse(void **state)
     assert_false(pp_parse_call("202 0x1 0x", &call));
 }
 
-static void a_name_cannot_pose_as_a_scheduler_field(void **state)
+TEST(a_name_cannot_pose_as_a_scheduler_field)
 {
-    (void)state;
     struct pp_task_switches switches;
     assert_true(pp_parse_switches("\nnr_switches:9 (5, #threads: 1)\n"
                                   "-----------------------------------\n"
@@ -63,9 +60,8 @@ static void a_name_cannot_pose_as_a_scheduler_field(void **state)
     assert_false(pp_parse_switches("python (5, #threads: 1)\n", &switches));
 }
 
-static void our_own_thread_is_running(void **state)
+TEST(our_own_thread_is_running)
 {
-    (void)state;
     PP_AUTO(pp_drop_fd) int self = open("/proc/self", O_RDONLY | O_DIRECTORY);
     struct pp_task task = pp_task_of(self, gettid());
     struct pp_stat stat;
