@@ -1,11 +1,13 @@
 #include "sampler/activity.h"
 
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
 
 #define RECENT (500 * PP_MILLISECOND)
+#define LONG_SLEEP (200 * PP_MILLISECOND)
 #define SAME_INSTANT (10 * PP_MICROSECOND)
 enum { NEAR_STACK_POINTER = 1024 };
 
@@ -43,6 +45,12 @@ int64_t pp_activity_poll(struct pp_target *target, struct pp_thread *thread, int
         return 0;
     int64_t used = clock.cpu - thread->clock.cpu, elapsed = now - thread->clock_time;
     thread->ran |= used || clock.arrivals != thread->clock.arrivals;
+    if (clock.arrivals > thread->clock.arrivals) {
+        int64_t sleep = (now - thread->arrived_at) /
+                        (int64_t)MIN(clock.arrivals - thread->clock.arrivals, INT32_MAX);
+        thread->sleeps_long = sleep > LONG_SLEEP && !thread->hot;
+        thread->arrived_at = now;
+    }
     if (elapsed > 0)
         thread->ran_throughout = 16 * used >= 15 * elapsed;
     if (thread->clock_time) {

@@ -73,6 +73,8 @@ struct pp_thread {
     int64_t clock_time;
     struct pp_task_clock peeked_clock;
     bool peeked;
+    int64_t arrived_at; /* When we last saw that it had come to a core. */
+    bool sleeps_long;   /* Polling it for its next run would be in vain. */
     struct {
         int64_t wall, cpu, queued;
     } recent; /* Fading sums. */

@@ -12,6 +12,7 @@
 
 enum {
     QUIET_TICKS_TO_COOL = 12,
+    FEW_THREADS = 8,
     MAX_HOPS = 3,
     /* The process's clock visits every thread, so it is read less often as they grow. */
     THREADS_PER_TICK_BETWEEN_AUDITS = 32,
@@ -142,7 +143,9 @@ static void retire_threads(struct pp_target *target, int64_t time)
 {
     for (ptrdiff_t i = arrlen(target->hot); i--;) {
         struct pp_thread *thread = target->hot[i];
-        if (!thread->ended && thread->quiet_ticks < QUIET_TICKS_TO_COOL)
+        bool cools_early = thread->sleeps_long && arrlen(target->hot) > FEW_THREADS &&
+                           thread->account.current.key.state == PP_STATE_BLOCKED;
+        if (!thread->ended && !cools_early && thread->quiet_ticks < QUIET_TICKS_TO_COOL)
             continue;
         arrdelswap(target->hot, i);
         if (thread->ended)

@@ -1,12 +1,14 @@
 """Programs that measure their own CPU time by function, in shapes that mislead samplers."""
 
 import hashlib
+import itertools
 import os
 import random
+import sys
 import threading
 import time
 
-from target import burn, in_thread, park, ready, run, timed
+from target import allow_profiling, burn, in_thread, park, ready, run, timed
 
 
 def parse(seconds):
@@ -87,6 +89,45 @@ def idle_threads(count=1000):
     for _ in range(count):
         in_thread(threading.Event().wait)
     one_busy()
+
+
+def below(depth, function):
+    return below(depth - 1, function) if depth else function()
+
+
+def deep(depth=900):
+    sys.setrecursionlimit(depth + 100)
+    below(depth, one_busy)
+
+
+def contended(count=200):
+    """Two threads pass the GIL back and forth beside many that never wake."""
+    in_thread(below, 40, lambda: [parse(1) for _ in itertools.count()])
+    below(40, lambda: idle_threads(count))
+
+
+def server(count=32):
+    """Threads, 40 frames deep, that wait for about 30 ms and then work for 0.3 ms."""
+
+    def serve():
+        while True:
+            rest(random.uniform(0.02, 0.04))
+            parse(0.0003)
+
+    for _ in range(count):
+        in_thread(below, 40, serve)
+    ready()
+    park()
+
+
+def idle_workers(count=32):
+    """Forked workers with nothing to do."""
+    for _ in range(count):
+        if not os.fork():
+            allow_profiling()
+            park()
+    ready()
+    park()
 
 
 def waking_threads(count=1000):
