@@ -18,6 +18,7 @@ struct command {
 
 extern const struct command record_command;
 extern const struct command dump_command;
+extern const struct command ps_command;
 
 /* Tells the user, and returns EXIT_FAILURE. */
 int report_error(const struct pp_error *error);

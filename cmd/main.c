@@ -9,6 +9,7 @@
 static const struct command *const commands[] = {
     &record_command,
     &dump_command,
+    &ps_command,
 };
 
 const char *argp_program_version = "pyprof " PP_VERSION;

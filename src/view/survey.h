@@ -1,0 +1,9 @@
+/* What `pyprof ps` prints. */
+#pragma once
+
+#include "profile/survey.h"
+#include "view/page.h"
+
+/* Commands are cut to fit `columns`, unless that is 0. */
+void pp_survey_print(const struct pp_page *page, const struct pp_survey *survey, size_t columns);
+void pp_survey_print_json(FILE *out, const struct pp_survey *survey);
