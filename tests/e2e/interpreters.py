@@ -3,6 +3,7 @@
 import functools
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -36,3 +37,13 @@ def first_of(*names):
         if name in installed():
             return installed()[name]
     missing(f"Python {' or '.join(names)}")
+
+
+def unsupported(version):
+    """One that pyprof refuses. Nothing installs these, so even CI may do without."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    found = [
+        *pyenv.glob(f"versions/{version}.*/bin/python"),
+        *Path("/usr/bin").glob(f"python{version}"),
+    ]
+    return found[0] if found else pytest.skip(f"Python {version} is not installed")

@@ -13,7 +13,7 @@ import kernel
 from conditions import as_user
 from dumps import functions, processes, threads, wait_until_parked
 from harness import Target, wait_until
-from interpreters import every_version
+from interpreters import every_build
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def places(thread):
     return [[frame["function"], frame["file"], frame["line"]] for frame in thread["frames"][::-1]]
 
 
-@every_version
+@every_build
 def test_stacks_and_lines_equal_those_of_traceback(parked, dump):
     target = parked("stacks.py", "places")
     dumped, facts = threads(dump(target, "--json")), target.facts()
@@ -47,11 +47,13 @@ def test_stacks_and_lines_equal_those_of_traceback(parked, dump):
         assert (thread["tid"], thread["state"]) == (facts[name]["tid"], "blocked")
         assert places(thread) == [frame[:3] for frame in facts[name]["frames"]], name
         for frame in thread["frames"]:
-            assert frame.get("source", "") == linecache.getline(frame["file"], frame["line"]).strip()
+            assert (
+                frame.get("source", "") == linecache.getline(frame["file"], frame["line"]).strip()
+            )
             assert "locals" not in frame
 
 
-@every_version
+@every_build
 def test_names_in_any_alphabet(parked, dump):
     target = parked("stacks.py", "alphabets")
     dumped, text = threads(dump(target, "--json")), dump(target).succeed().output
@@ -65,7 +67,7 @@ def variables(frame, argument=True):
     return {each["name"]: each["value"] for each in frame["locals"] if each["argument"] == argument}
 
 
-@every_version
+@every_build
 def test_locals(parked, dump):
     target = parked("dumped.py", "variables")
     dumped = threads(dump(target, "--json", "--locals"))
@@ -158,7 +160,7 @@ def test_a_hung_process_shows_who_holds_the_gil(spawn, program, dump):
     assert functions(dumped["waiter"])[:2] == ["[gil wait]", "wants_gil"]
 
 
-@every_version
+@every_build
 def test_a_running_process_and_a_stopped_one(start, dump):
     target = start("dumped.py", "spinner_and_sleeper")
 
@@ -180,7 +182,9 @@ def test_descendants_are_included_unless_left_out(start, dump):
     parent, child = sorted(processes(dump(target, "--json")), key=lambda p: p["pid"] != target.pid)
     assert child["parent"] == parent["pid"] == target.pid
     assert "in_child" in functions(child["threads"][0])
-    assert [p["pid"] for p in processes(dump(target, "--json", "--no-subprocesses"))] == [target.pid]
+    assert [p["pid"] for p in processes(dump(target, "--json", "--no-subprocesses"))] == [
+        target.pid
+    ]
 
 
 def test_record_counts_the_descendants(start, record):
@@ -245,7 +249,15 @@ def test_source_files_as_they_are_saved(sources, folder):
 def test_only_regular_files_are_source(sources, folder):
     os.mkfifo(folder / "fifo.py")
     (folder / "loop.py").symlink_to("loop.py")
-    files = ["fifo.py", "loop.py", "/dev/zero", "/proc/self/status", "/proc/cpuinfo", folder, "no.py"]
+    files = [
+        "fifo.py",
+        "loop.py",
+        "/dev/zero",
+        "/proc/self/status",
+        "/proc/cpuinfo",
+        folder,
+        "no.py",
+    ]
     assert sources(*files) == [None] * len(files)
 
 

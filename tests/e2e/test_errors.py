@@ -1,6 +1,5 @@
 """Each failure names its cause and the next thing to try, and leaves no file behind."""
 
-import os
 import re
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 import kernel
 from conditions import as_user, without_capability
 from harness import ROOT, Target, wait_until
+from interpreters import unsupported
 
 
 @pytest.fixture
@@ -55,14 +55,7 @@ def test_a_command_that_does_not_exist(pyprof, folder):
 
 @pytest.mark.parametrize("version", ["2.7", "3.6", "3.7"])
 def test_an_unsupported_version_is_named(refusal, spawn, version):
-    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    found = [
-        *pyenv.glob(f"versions/{version}.*/bin/python"),
-        *Path("/usr/bin").glob(f"python{version}"),
-    ]
-    if not found:
-        pytest.skip(f"Python {version} is not installed")
-    command = [found[0], "-uc", "import time; print('ready'); time.sleep(3600)"]
+    command = [unsupported(version), "-uc", "import time; print('ready'); time.sleep(3600)"]
     message = refusal("record", "--pid", spawn(command, Target).wait_until_ready().pid)
     assert version in message
 

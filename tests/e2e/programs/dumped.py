@@ -1,7 +1,6 @@
 """Programs for `dump`. The facts are what `repr` gives for the variables that it can show whole."""
 
 import collections
-import ctypes
 import enum
 import os
 import random
@@ -95,6 +94,8 @@ class Holder:
 def hung():
     """Blocks without giving up the GIL, for which another thread then waits."""
 
+    import ctypes  # Not every build has it.
+
     def wants_gil():
         while True:
             time.sleep(0.001)
@@ -113,7 +114,9 @@ def spinner_and_sleeper():
     def sleep():
         never.acquire()
 
-    in_thread(sleep, name="sleeper")
+    sleeper = in_thread(sleep, name="sleeper").ident
+    while sys._current_frames()[sleeper].f_code is not sleep.__code__:
+        time.sleep(0.001)
     in_thread(spin, name="spinner")
     ready()
     never.acquire()
