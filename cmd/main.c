@@ -8,6 +8,7 @@
 
 static const struct command *const commands[] = {
     &record_command,
+    &report_command,
     &dump_command,
     &ps_command,
 };

@@ -133,6 +133,8 @@ const struct argp duration_argp = {
     .parser = parse_duration,
 };
 
+enum { KEY_TYPE = 0x100 };
+
 static error_t parse_output(int key, char *argument, struct argp_state *state)
 {
     struct output_options *output = state->input;
@@ -143,6 +145,9 @@ static error_t parse_output(int key, char *argument, struct argp_state *state)
         return 0;
     case 'f':
         output->format_name = argument;
+        return 0;
+    case KEY_TYPE:
+        output->type_name = argument;
         return 0;
     case ARGP_KEY_END:
         if (!(output->format = pp_file_format_choose(output->format_name, output->path, &error)))
@@ -167,6 +172,8 @@ const struct argp output_argp = {
         (const struct argp_option[]){
             {"output", 'o', "FILE", 0, "Write to FILE, or with - to standard output", GROUP_OUTPUT},
             {"format", 'f', "FORMAT", 0, "Use this format, whatever FILE ends in", GROUP_OUTPUT},
+            {"type", KEY_TYPE, "TYPE", 0,
+             "Show this sample type, such as cpu (the default), wall or task", GROUP_OUTPUT},
             {0},
         },
     .parser = parse_output,

@@ -22,6 +22,7 @@ struct output_options {
     const char *path; /* NULL if none was given. */
     const char *format_name;
     const struct pp_file_format *format;
+    const char *type_name; /* NULL for the profile's default. */
 };
 
 extern const struct argp target_argp;   /* struct target_options */

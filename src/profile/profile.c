@@ -36,24 +36,50 @@ struct pp_profile *pp_profile_new(void)
     return profile;
 }
 
-static void add_type(struct pp_profile *profile, const char *name, const char *unit)
+int pp_profile_add_type(struct pp_profile *profile, const char *name, const char *unit)
 {
-    struct pp_value_type *type = &profile->types[profile->type_count++];
-    type->name = pp_profile_string(profile, name);
-    type->unit = pp_profile_string(profile, unit);
+    PP_AUTO(pp_drop_array) int64_t *narrower = profile->values;
+    size_t added = profile->type_count++;
+    profile->values = NULL;
+    for (size_t i = 0; i < hmlenu(profile->samples); i++)
+        for (size_t type = 0; type <= added; type++)
+            arrput(profile->values, type < added ? narrower[i * added + type] : 0);
+    profile->types[added].name = pp_profile_string(profile, name);
+    profile->types[added].unit = pp_profile_string(profile, unit);
+    return added;
 }
 
 struct pp_profile *pp_profile_new_recording(int64_t period, bool with_tasks)
 {
     struct pp_profile *profile = pp_profile_new();
-    add_type(profile, "samples", "count");
-    add_type(profile, "cpu", "nanoseconds");
-    add_type(profile, "wall", "nanoseconds");
+    pp_profile_add_type(profile, "samples", "count");
+    pp_profile_add_type(profile, "cpu", "nanoseconds");
+    pp_profile_add_type(profile, "wall", "nanoseconds");
     if (with_tasks)
-        add_type(profile, "task", "nanoseconds");
+        pp_profile_add_type(profile, "task", "nanoseconds");
     profile->default_type = PP_VALUE_CPU;
     profile->period_type = profile->types[PP_VALUE_CPU];
     profile->period = period;
+    return profile;
+}
+
+struct pp_profile *pp_profile_new_like(const struct pp_profile *model)
+{
+    struct pp_profile *profile = pp_profile_new();
+    for (size_t type = 0; type < model->type_count; type++)
+        pp_profile_add_type(profile, pp_profile_type_name(model, type),
+                            pp_profile_unit(model, type));
+    profile->default_type = model->default_type;
+    profile->period_type.name =
+        intern_valid_string(profile, pp_profile_text(model, model->period_type.name));
+    profile->period_type.unit =
+        intern_valid_string(profile, pp_profile_text(model, model->period_type.unit));
+    profile->period = model->period;
+    profile->start_time = model->start_time;
+    profile->duration = model->duration;
+    profile->program = intern_valid_string(profile, pp_profile_text(model, model->program));
+    PP_EACH (comment, model->comments)
+        arrput(profile->comments, intern_valid_string(profile, pp_profile_text(model, *comment)));
     return profile;
 }
 
@@ -86,6 +112,26 @@ pp_id pp_profile_string(struct pp_profile *profile, const char *text)
     return intern_valid_string(profile, escaped);
 }
 
+pp_id pp_profile_bytes(struct pp_profile *profile, const void *bytes, size_t size)
+{
+    PP_AUTO(pp_drop_array) char *text = NULL;
+    arrsetcap(text, size + 1);
+    for (const char *at = bytes, *end = at + size; at < end;) {
+        size_t length = strnlen(at, end - at);
+        const char *piece = length ? at : "\\x00";
+        size_t piece_size = length ? length : strlen(piece);
+        memcpy(arraddnptr(text, piece_size), piece, piece_size);
+        at += length ? length : 1;
+    }
+    arrput(text, 0);
+    return pp_profile_string(profile, text);
+}
+
+pp_id pp_profile_intern_function(struct pp_profile *profile, struct pp_function function)
+{
+    return INTERN(profile->functions, function);
+}
+
 pp_id pp_profile_function(struct pp_profile *profile, const char *name, const char *file,
                           int32_t start_line)
 {
@@ -115,6 +161,20 @@ pp_id pp_profile_stack(struct pp_profile *profile, pp_id callers, pp_id location
 {
     struct pp_stack stack = {callers, location};
     return INTERN(profile->stacks, stack);
+}
+
+pp_id pp_profile_descend(struct pp_profile *profile, pp_id **path, size_t depth, pp_id location)
+{
+    if (depth >= arrlenu(*path) || profile->stacks[(*path)[depth]].key.location != location) {
+        arrsetlen(*path, depth + 1);
+        (*path)[depth] = pp_profile_stack(profile, depth ? (*path)[depth - 1] : 0, location);
+    }
+    return (*path)[depth];
+}
+
+pp_id pp_profile_intern_label(struct pp_profile *profile, struct pp_label label)
+{
+    return INTERN(profile->labels, label);
 }
 
 pp_id pp_profile_text_label(struct pp_profile *profile, pp_id others, const char *key,
@@ -161,10 +221,31 @@ void pp_profile_clear_samples(struct pp_profile *profile)
     PP_CLEAR(profile->values);
 }
 
+void pp_profile_keep_samples(struct pp_profile *profile, const bool *kept)
+{
+    struct pp_profile all = *profile;
+    profile->samples = NULL;
+    profile->values = NULL;
+    for (size_t i = 0; i < hmlenu(all.samples); i++)
+        if (kept[i])
+            pp_profile_add(profile, all.samples[i].key, pp_profile_values(&all, i));
+    hmfree(all.samples);
+    arrfree(all.values);
+}
+
+int64_t pp_profile_total(const struct pp_profile *profile, size_t type)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < hmlenu(profile->samples); i++)
+        total = pp_saturating_add(total, pp_profile_values(profile, i)[type]);
+    return total;
+}
+
 /* Each array maps an id in `from` to its id in `into`, or to 0 until a sample needs it. */
 struct merge {
     struct pp_profile *into;
     const struct pp_profile *from;
+    const char *const *dropped_keys;
     pp_id *strings, *functions, *mappings, *locations, *stacks, *labels;
     pp_id *pending; /* The part of a chain that is still to be copied, its far end last. */
 };
@@ -222,6 +303,14 @@ static pp_id merge_stack(struct merge *merge, pp_id id)
     return merged;
 }
 
+static bool is_dropped(const struct merge *merge, pp_id key)
+{
+    for (const char *const *dropped = merge->dropped_keys; *dropped; dropped++)
+        if (!strcmp(*dropped, pp_profile_text(merge->from, key)))
+            return true;
+    return false;
+}
+
 static pp_id merge_labels(struct merge *merge, pp_id id)
 {
     for (; id && !merge->labels[id]; id = merge->from->labels[id].key.others)
@@ -230,6 +319,8 @@ static pp_id merge_labels(struct merge *merge, pp_id id)
     while (arrlen(merge->pending)) {
         id = arrpop(merge->pending);
         struct pp_label label = merge->from->labels[id].key;
+        if (is_dropped(merge, label.key))
+            continue;
         label.others = merged;
         label.key = merge_string(merge, label.key);
         label.text = merge_string(merge, label.text);
@@ -242,16 +333,38 @@ static pp_id merge_labels(struct merge *merge, pp_id id)
 int pp_profile_find_type(const struct pp_profile *profile, const char *name)
 {
     for (size_t type = 0; type < profile->type_count; type++)
-        if (!strcmp(pp_profile_text(profile, profile->types[type].name), name))
+        if (!strcasecmp(pp_profile_type_name(profile, type), name))
             return type;
+    return -1;
+}
+
+int pp_profile_choose_type(const struct pp_profile *profile, const char *name,
+                           struct pp_error *error)
+{
+    int type = name ? pp_profile_find_type(profile, name) : (int)profile->default_type;
+    if (type >= 0)
+        return type;
+    char known[sizeof error->message / 2] = "";
+    for (size_t i = 0; i < profile->type_count; i++)
+        snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", i ? ", " : "",
+                 pp_profile_type_name(profile, i));
+    pp_fail(error, PP_ERROR_INPUT, "there is no sample type '%s'; give --type one of: %s", name,
+            known);
     return -1;
 }
 
 void pp_profile_merge(struct pp_profile *into, const struct pp_profile *from)
 {
+    pp_profile_merge_without(into, from, (const char *[]){NULL});
+}
+
+void pp_profile_merge_without(struct pp_profile *into, const struct pp_profile *from,
+                              const char *const *keys)
+{
     struct merge merge = {
         .into = into,
         .from = from,
+        .dropped_keys = keys,
         .strings = pp_alloc(shlenu(from->strings) * sizeof(pp_id)),
         .functions = pp_alloc(hmlenu(from->functions) * sizeof(pp_id)),
         .mappings = pp_alloc(hmlenu(from->mappings) * sizeof(pp_id)),

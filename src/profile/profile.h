@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/error.h"
+
 typedef uint32_t pp_id;
 
 /* Frames that are no function. */
@@ -15,12 +17,13 @@ typedef uint32_t pp_id;
 #define PP_MARKER_SHORT_LIVED "[short-lived code]"
 #define PP_MARKER_UNREADABLE "[unreadable]"
 #define PP_MARKER_UNSAMPLED "[unsampled]"
+#define PP_MARKER_UNKNOWN "[unknown]" /* Another tool left a stack or a name empty. */
 #define PP_MARKER_GIL_WAIT "[gil wait]"
 #define PP_MARKER_GC "[gc]" /* Or "[gc gen 2]". */
 
 /* The order of the values in a profile that pyprof records. */
 enum { PP_VALUE_SAMPLES, PP_VALUE_CPU, PP_VALUE_WALL, PP_VALUE_TASK };
-enum { PP_MAX_VALUES = 8 };
+enum { PP_MAX_VALUES = 32 };
 
 struct pp_value_type {
     pp_id name, unit;
@@ -101,11 +104,15 @@ struct pp_profile {
 struct pp_profile *pp_profile_new(void);
 /* One with pyprof's types: samples, cpu (the default), wall and, on request, task. */
 struct pp_profile *pp_profile_new_recording(int64_t period, bool with_tasks);
+/* One with the value types, times, program and comments of `model`, and no samples. */
+struct pp_profile *pp_profile_new_like(const struct pp_profile *model);
 void pp_profile_free(struct pp_profile *profile);
 void pp_profile_drop(struct pp_profile **profile); /* For PP_AUTO. */
 
 /* Bytes that are not UTF-8 are escaped, so that every string in a profile is valid. */
 pp_id pp_profile_string(struct pp_profile *profile, const char *text);
+pp_id pp_profile_bytes(struct pp_profile *profile, const void *bytes, size_t size);
+pp_id pp_profile_intern_function(struct pp_profile *profile, struct pp_function function);
 pp_id pp_profile_function(struct pp_profile *profile, const char *name, const char *file,
                           int32_t start_line);
 pp_id pp_profile_mapping(struct pp_profile *profile, struct pp_mapping mapping);
@@ -113,6 +120,10 @@ pp_id pp_profile_location(struct pp_profile *profile, struct pp_location locatio
 /* The location of a marker frame. */
 pp_id pp_profile_marker(struct pp_profile *profile, const char *name);
 pp_id pp_profile_stack(struct pp_profile *profile, pp_id callers, pp_id location);
+/* The same for a reader that goes down each stack from depth 0. `path` is an stb_ds array that
+ * remembers the way, so that callers shared with the last stack need no lookup. */
+pp_id pp_profile_descend(struct pp_profile *profile, pp_id **path, size_t depth, pp_id location);
+pp_id pp_profile_intern_label(struct pp_profile *profile, struct pp_label label);
 /* An empty text adds no label. */
 pp_id pp_profile_text_label(struct pp_profile *profile, pp_id others, const char *key,
                             const char *text);
@@ -122,20 +133,41 @@ pp_id pp_profile_number_label(struct pp_profile *profile, pp_id others, const ch
 /* NULL if the set has no such label. */
 const struct pp_label *pp_profile_find_label(const struct pp_profile *profile, pp_id labels,
                                              const char *key);
-/* The position of a value type, or -1. */
+/* The position of a value type, or -1. Letter case does not matter. */
 int pp_profile_find_type(const struct pp_profile *profile, const char *name);
+/* The same for a name from the user, with the default type for NULL. */
+int pp_profile_choose_type(const struct pp_profile *profile, const char *name,
+                           struct pp_error *error);
+/* Returns the new type's position, which must be below PP_MAX_VALUES. Samples get 0 for it. */
+int pp_profile_add_type(struct pp_profile *profile, const char *name, const char *unit);
 
 /* Adds `type_count` values to the sample, and returns the sample's index. */
 size_t pp_profile_add(struct pp_profile *profile, struct pp_sample sample, const int64_t *values);
 /* Drops the samples; every id stays valid. */
 void pp_profile_clear_samples(struct pp_profile *profile);
+/* The same for those whose entry in `kept` is false. */
+void pp_profile_keep_samples(struct pp_profile *profile, const bool *kept);
+int64_t pp_profile_total(const struct pp_profile *profile, size_t type);
 
 /* Adds the samples of `from`, and only what they refer to. Value types are matched by name. */
 void pp_profile_merge(struct pp_profile *into, const struct pp_profile *from);
+/* The same without the labels that have these keys; NULL ends the list. */
+void pp_profile_merge_without(struct pp_profile *into, const struct pp_profile *from,
+                              const char *const *keys);
 
 static inline const char *pp_profile_text(const struct pp_profile *profile, pp_id string)
 {
     return profile->strings[string].key;
+}
+
+static inline const char *pp_profile_type_name(const struct pp_profile *profile, size_t type)
+{
+    return pp_profile_text(profile, profile->types[type].name);
+}
+
+static inline const char *pp_profile_unit(const struct pp_profile *profile, size_t type)
+{
+    return pp_profile_text(profile, profile->types[type].unit);
 }
 
 static inline int64_t *pp_profile_values(const struct pp_profile *profile, size_t sample)

@@ -18,4 +18,9 @@ struct pp_function_totals {
 /* `type` is a position in the profile's value types. Functions with no time get no row. */
 struct pp_function_totals pp_function_totals(const struct pp_profile *profile, size_t type);
 
+/* The same for any grouping of locations: `groups` gives each a number from 1 to below `count`,
+ * which stands in a row's `function`. */
+struct pp_function_totals pp_group_totals(const struct pp_profile *profile, size_t type,
+                                          const pp_id *groups, size_t count);
+
 void pp_function_totals_drop(struct pp_function_totals *totals); /* For PP_AUTO. */

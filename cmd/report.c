@@ -1,0 +1,269 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "command.h"
+#include "options.h"
+#include "profile/collection.h"
+#include "profile/filter.h"
+#include "view/report_table.h"
+
+enum { DEFAULT_ROWS = 25 };
+enum { GROUP_INPUT = GROUP_TARGET, GROUP_FILTER, GROUP_TABLE = GROUP_OUTPUT + 1 };
+
+struct report_options {
+    const char **inputs, **bases;
+    bool average;
+    struct pp_filter filter;
+    struct pp_table_options table;
+    struct output_options output;
+};
+
+enum {
+    KEY_BASE = 0x100,
+    KEY_AVERAGE,
+    KEY_FUNCTION,
+    KEY_EXCLUDE,
+    KEY_THREAD,
+    KEY_LABEL,
+    KEY_LINES,
+    KEY_SORT,
+    KEY_ROWS,
+};
+
+static bool wants_table(const struct report_options *options)
+{
+    return !options->output.path && !options->output.format_name;
+}
+
+static void check_options(const struct report_options *options, struct argp_state *state)
+{
+    struct pp_error error;
+    if (!options->inputs)
+        argp_error(state, "no profile; name a file or a folder, or - for standard input");
+    if (!pp_filter_check(&options->filter, &error))
+        argp_error(state, "%s", error.message);
+    if (options->bases && !wants_table(options) && !options->output.format->compares)
+        argp_error(state, "%s cannot show a comparison; write .html or .svg, or leave out --output",
+                   options->output.format->name);
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct report_options *options = state->input;
+    char *end;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        options->table.rows = DEFAULT_ROWS;
+        state->child_inputs[0] = &options->output;
+        return 0;
+    case ARGP_KEY_ARG:
+        arrput(options->inputs, argument);
+        return 0;
+    case KEY_BASE:
+        arrput(options->bases, argument);
+        return 0;
+    case KEY_AVERAGE:
+        options->average = true;
+        return 0;
+    case KEY_FUNCTION:
+        arrput(options->filter.functions, argument);
+        return 0;
+    case KEY_EXCLUDE:
+        arrput(options->filter.excluded, argument);
+        return 0;
+    case KEY_THREAD:
+        arrput(options->filter.threads, argument);
+        return 0;
+    case KEY_LABEL:
+        arrput(options->filter.labels, argument);
+        return 0;
+    case KEY_LINES:
+        options->table.by_line = true;
+        return 0;
+    case KEY_SORT:
+        options->table.by_total = !strcasecmp(argument, "total");
+        if (!options->table.by_total && strcasecmp(argument, "self") != 0)
+            argp_error(state, "--sort takes self or total, not '%s'", argument);
+        return 0;
+    case KEY_ROWS:
+        options->table.rows = strtoul(argument, &end, 10);
+        if (end == argument || *end || strchr(argument, '-'))
+            argp_error(state, "--rows takes a whole number, or 0 for all, not '%s'", argument);
+        return 0;
+    case ARGP_KEY_SUCCESS:
+        check_options(options, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp report_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"average", KEY_AVERAGE, NULL, 0, "Show the mean of the profiles, not their sum",
+             GROUP_INPUT},
+            {"base", KEY_BASE, "FILE", 0, "Compare with this earlier profile or folder",
+             GROUP_INPUT},
+            {"function", KEY_FUNCTION, "REGEX", 0, "Keep the stacks that have such a function",
+             GROUP_FILTER},
+            {"exclude", KEY_EXCLUDE, "REGEX", 0, "Drop the stacks that have such a function",
+             GROUP_FILTER},
+            {"thread", KEY_THREAD, "REGEX|TID", 0, "Keep these threads", GROUP_FILTER},
+            {"label", KEY_LABEL, "KEY=VALUE", 0, "Keep the samples that have this label",
+             GROUP_FILTER},
+            {"lines", KEY_LINES, NULL, 0, "Give the table a row for each line", GROUP_TABLE},
+            {"sort", KEY_SORT, "self|total", 0, "Order the table by this (default self)",
+             GROUP_TABLE},
+            {"rows", KEY_ROWS, "N", 0, "Print N rows, or all with 0 (default 25)", GROUP_TABLE},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "FILE|FOLDER...",
+    .children =
+        (const struct argp_child[]){
+            {.argp = &output_argp},
+            {0},
+        },
+    .doc = "Merge, filter, compare and convert profiles.\v"
+           "Reads pprof files of any tool, and folded stacks. Prints a table unless\n"
+           "--output or --format is given.\n\n"
+           "Examples:\n"
+           "  pyprof report job.pb.gz --type wall --lines\n"
+           "  pyprof report profiles/ --average -o day.html\n"
+           "  pyprof report after.pb.gz --base before.pb.gz",
+};
+
+/* Returns the position of the value type, or -1. */
+static int load(struct pp_collection *collection, const char **paths, const char *type_name,
+                struct pp_error *error)
+{
+    PP_EACH (path, paths)
+        if (!pp_collection_load(collection, *path, error))
+            return -1;
+    int type = pp_collection_choose_type(collection, type_name, error);
+    if (type >= 0 && collection->coverage[type].count < collection->count) {
+        PP_AUTO(pp_drop_memory)
+        char *name = pp_text_scrub(pp_profile_type_name(collection->sum, type));
+        fprintf(stderr, "pyprof: only %zu of the %zu profiles have the sample type %s\n",
+                collection->coverage[type].count, collection->count, name);
+    }
+    return type;
+}
+
+/* Gives the view its base, which it returns for the caller to free. */
+static struct pp_profile *load_base(const struct report_options *options, struct pp_view *view,
+                                    size_t profiles_in_view, struct pp_error *error)
+{
+    PP_AUTO(pp_collection_drop) struct pp_collection collection = {0};
+    const char *unit = pp_profile_unit(view->profile, view->type);
+    int type =
+        load(&collection, options->bases, pp_profile_type_name(view->profile, view->type), error);
+    if (type >= 0 && strcasecmp(unit, pp_profile_unit(collection.sum, type)) != 0) {
+        pp_fail(error, PP_ERROR_INPUT, "its unit is %s, not %s; choose another --type",
+                pp_profile_unit(collection.sum, type), unit);
+        type = -1;
+    }
+    if (type < 0) {
+        pp_error_wrap(error, "--base");
+        return NULL;
+    }
+    pp_filter_apply(&options->filter, collection.sum);
+    struct pp_profile *base = pp_profile_new_like(view->profile);
+    pp_profile_merge(base, collection.sum);
+    base->start_time = collection.sum->start_time;
+    base->duration = collection.sum->duration;
+    view->base = base;
+    if (view->profile->duration && base->duration)
+        view->base_scale = (double)view->profile->duration / (double)base->duration;
+    else if (options->average)
+        view->base_scale = (double)profiles_in_view / (double)collection.coverage[type].count;
+    return base;
+}
+
+static char *make_title(const struct report_options *options, size_t count)
+{
+    const char *first = strcmp(*options->inputs, "-") ? *options->inputs : "standard input";
+    if (count == 1)
+        return pp_strdup(basename(first));
+    return pp_format("%s of %zu profiles", options->average ? "Mean" : "Sum", count);
+}
+
+struct table {
+    const struct pp_view *view;
+    const struct pp_table_options *options;
+};
+
+static bool write_table(const void *content, FILE *out, struct pp_error *error)
+{
+    (void)error;
+    const struct table *table = content;
+    const struct pp_page page = {out, pp_terminal_wants_colour(STDOUT_FILENO)};
+    pp_report_table_print(&page, table->view, table->options);
+    return true;
+}
+
+static bool report(const struct report_options *options, struct pp_output_file *file,
+                   struct pp_error *error)
+{
+    PP_AUTO(pp_collection_drop) struct pp_collection collection = {0};
+    int type = load(&collection, options->inputs, options->output.type_name, error);
+    if (type < 0)
+        return false;
+    size_t count = collection.coverage[type].count;
+    struct pp_table_options table = options->table;
+    table.unfiltered = pp_profile_total(collection.sum, type);
+    pp_filter_apply(&options->filter, collection.sum);
+    if (!wants_table(options) && table.unfiltered && !hmlen(collection.sum->samples))
+        fputs("pyprof: no sample passes the filters\n", stderr);
+    /* A table divides for itself, since it can show fractions. */
+    table.averaged = options->average && wants_table(options) ? count : 1;
+    if (options->average && !wants_table(options))
+        pp_collection_average(&collection, type);
+
+    PP_AUTO(pp_drop_memory) char *title = make_title(options, collection.count);
+    struct pp_view view = {
+        .profile = collection.sum, .base_scale = 1, .type = type, .title = title};
+    PP_AUTO(pp_profile_drop)
+    struct pp_profile *base =
+        options->bases ? load_base(options, &view, table.averaged, error) : NULL;
+    if (options->bases && !base)
+        return false;
+    if (wants_table(options))
+        return pp_output_file_write(file, write_table, &(struct table){&view, &table}, error);
+    return pp_file_format_save(options->output.format, &view, file, error);
+}
+
+static void drop_options(struct report_options *options)
+{
+    arrfree(options->inputs);
+    arrfree(options->bases);
+    pp_filter_drop(&options->filter);
+}
+
+static int run(int argc, char **argv)
+{
+    PP_AUTO(drop_options) struct report_options options = {0};
+    if (argp_parse(&report_argp, argc, argv, 0, NULL, &options))
+        return EXIT_FAILURE;
+    struct pp_error error;
+    PP_AUTO(pp_output_file_drop)
+    struct pp_output_file *file =
+        pp_output_file_open(options.output.path ? options.output.path : "-",
+                            !wants_table(&options) && options.output.format->binary, &error);
+    if (!file) {
+        report_error(&error);
+        return error.kind == PP_ERROR_INPUT ? EXIT_USAGE : EXIT_FAILURE;
+    }
+    return report(&options, file, &error) ? EXIT_SUCCESS : report_error(&error);
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "Merge, filter, compare and convert profiles",
+    .argp = &report_argp,
+    .run = run,
+};

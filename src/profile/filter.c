@@ -1,0 +1,149 @@
+#include "profile/filter.h"
+
+#include <regex.h>
+
+#include "base/containers.h"
+
+enum { REGEX_FLAGS = REG_EXTENDED | REG_NOSUB };
+
+static bool check_patterns(const char **patterns, struct pp_error *error)
+{
+    PP_EACH (pattern, patterns) {
+        regex_t regex;
+        char fault[128];
+        int status = regcomp(&regex, *pattern, REGEX_FLAGS);
+        if (status) {
+            regerror(status, &regex, fault, sizeof fault);
+            return pp_fail(error, PP_ERROR_INPUT,
+                           "'%s' is no regular expression (%s); put \\ before special characters",
+                           *pattern, fault);
+        }
+        regfree(&regex);
+    }
+    return true;
+}
+
+bool pp_filter_check(const struct pp_filter *filter, struct pp_error *error)
+{
+    PP_EACH (label, filter->labels)
+        if (**label == '=' || !strchr(*label, '='))
+            return pp_fail(error, PP_ERROR_INPUT,
+                           "a label is written KEY=VALUE, as in state=running, not '%s'", *label);
+    return check_patterns(filter->functions, error) && check_patterns(filter->excluded, error) &&
+           check_patterns(filter->threads, error);
+}
+
+static bool parse_number(const char *text, int64_t *number)
+{
+    char *end;
+    *number = strtoll(text, &end, 10);
+    return end > text && !*end;
+}
+
+/* As an expression, "[gc]" would match every name with a g or a c in it. */
+static bool is_marker(const char *pattern)
+{
+    return *pattern == '[' &&
+           !strcmp(pattern + 1 + strspn(pattern + 1, "abcdefghijklmnopqrstuvwxyz 0123456789"), "]");
+}
+
+/* For each string, whether it matches a pattern. A name as it is shown always does. */
+static bool *match_strings(const struct pp_profile *profile, const char **patterns, bool skip_ids)
+{
+    bool *matches = pp_alloc(shlenu(profile->strings));
+    PP_EACH (pattern, patterns) {
+        regex_t regex;
+        int64_t id;
+        if ((skip_ids && parse_number(*pattern, &id)) || regcomp(&regex, *pattern, REGEX_FLAGS))
+            continue;
+        bool marker = is_marker(*pattern);
+        for (pp_id string = 1; string < shlenu(profile->strings); string++) {
+            const char *text = pp_profile_text(profile, string);
+            matches[string] |= marker ? !strncmp(text, *pattern, strlen(*pattern) - 1)
+                                      : !strcmp(text, *pattern) || !regexec(&regex, text, 0, 0, 0);
+        }
+        regfree(&regex);
+    }
+    return matches;
+}
+
+static void narrow_by_function(const struct pp_profile *profile, const char **patterns, bool wanted,
+                               bool *kept)
+{
+    PP_AUTO(pp_drop_memory) bool *names = match_strings(profile, patterns, false);
+    PP_AUTO(pp_drop_memory) bool *stacks = pp_alloc(hmlenu(profile->stacks));
+    for (pp_id id = 1; id < hmlenu(profile->stacks); id++) {
+        struct pp_stack stack = profile->stacks[id].key;
+        pp_id function = profile->locations[stack.location].key.function;
+        stacks[id] = stacks[stack.callers] || names[profile->functions[function].key.name];
+    }
+    for (size_t i = 0; i < hmlenu(profile->samples); i++)
+        kept[i] &= stacks[profile->samples[i].key.stack] == wanted;
+}
+
+static bool has_value(const struct pp_profile *profile, const struct pp_label *label,
+                      const char *value)
+{
+    int64_t number;
+    return label->text ? !strcmp(pp_profile_text(profile, label->text), value)
+                       : parse_number(value, &number) && number == label->number;
+}
+
+static void narrow_by_thread(const struct pp_profile *profile, const char **threads, bool *kept)
+{
+    PP_AUTO(pp_drop_memory) bool *names = match_strings(profile, threads, true);
+    for (size_t i = 0; i < hmlenu(profile->samples); i++) {
+        pp_id labels = profile->samples[i].key.labels;
+        const struct pp_label *name = pp_profile_find_label(profile, labels, "thread");
+        const struct pp_label *tid = pp_profile_find_label(profile, labels, "tid");
+        bool met = name && names[name->text];
+        PP_EACH (thread, threads)
+            met = met || (tid && has_value(profile, tid, *thread)) ||
+                  (name && has_value(profile, name, *thread));
+        kept[i] &= met;
+    }
+}
+
+/* By every entry of `labels` that has the key of `entry`. */
+static void narrow_by_label(const struct pp_profile *profile, const char **labels,
+                            const char *entry, bool *kept)
+{
+    int length = strcspn(entry, "=");
+    PP_AUTO(pp_drop_memory) char *key = pp_format("%.*s", length, entry);
+    PP_AUTO(pp_drop_memory) bool *met = pp_alloc(hmlenu(profile->labels));
+    for (pp_id id = 1; id < hmlenu(profile->labels); id++) {
+        const struct pp_label *label = &profile->labels[id].key;
+        met[id] = met[label->others];
+        if (!strcmp(pp_profile_text(profile, label->key), key))
+            PP_EACH (wanted, labels)
+                met[id] |= !strncmp(*wanted, entry, length + 1) &&
+                           has_value(profile, label, *wanted + length + 1);
+    }
+    for (size_t i = 0; i < hmlenu(profile->samples); i++)
+        kept[i] &= met[profile->samples[i].key.labels];
+}
+
+void pp_filter_apply(const struct pp_filter *filter, struct pp_profile *profile)
+{
+    if (!filter->functions && !filter->excluded && !filter->threads && !filter->labels)
+        return;
+    PP_AUTO(pp_drop_memory) bool *kept = pp_alloc(hmlenu(profile->samples));
+    memset(kept, true, hmlenu(profile->samples));
+    if (filter->functions)
+        narrow_by_function(profile, filter->functions, true, kept);
+    if (filter->excluded)
+        narrow_by_function(profile, filter->excluded, false, kept);
+    if (filter->threads)
+        narrow_by_thread(profile, filter->threads, kept);
+    PP_EACH (entry, filter->labels)
+        narrow_by_label(profile, filter->labels, *entry, kept);
+    pp_profile_keep_samples(profile, kept);
+}
+
+void pp_filter_drop(struct pp_filter *filter)
+{
+    arrfree(filter->functions);
+    arrfree(filter->excluded);
+    arrfree(filter->threads);
+    arrfree(filter->labels);
+}

@@ -1,0 +1,172 @@
+#include "view/report_table.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "view/ranking.h"
+
+enum { PROFILE, BASE };
+enum { MOST_NAME_COLUMNS = 44 }; /* A longer name is whole, and pushes its own place aside. */
+
+struct table {
+    const struct pp_page *page;
+    const char *unit;
+    struct pp_ranking ranking;
+};
+
+static struct pp_short_text amount(const struct table *table, double value)
+{
+    struct pp_short_text result;
+    static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    if (!strcmp(table->unit, "nanoseconds"))
+        return pp_time_text(llround(fmax(fmin(value, 9e18), -9e18)));
+    if (!strcasecmp(table->unit, "bytes")) {
+        size_t size = 0;
+        for (; fabs(value) >= 1024 && size + 1 < PP_COUNT(sizes); size++)
+            value /= 1024;
+        snprintf(result.text, sizeof result.text, "%.*f %s", size > 0, value, sizes[size]);
+    } else {
+        snprintf(result.text, sizeof result.text, "%.*f", value == round(value) ? 0 : 2, value);
+    }
+    return result;
+}
+
+static struct pp_short_text change(const struct table *table, const double *columns)
+{
+    struct pp_short_text result;
+    double difference = columns[PROFILE] - columns[BASE];
+    snprintf(result.text, sizeof result.text, "%s%.30s", difference > 0 ? "+" : "",
+             amount(table, difference).text);
+    return result;
+}
+
+static struct pp_short_text relative_change(const double *columns)
+{
+    struct pp_short_text result;
+    if (columns[BASE] == 0)
+        return columns[PROFILE] == 0 ? (struct pp_short_text){""} : (struct pp_short_text){"new"};
+    snprintf(result.text, sizeof result.text, "%+.1f%%",
+             100 * (columns[PROFILE] - columns[BASE]) / fabs(columns[BASE]));
+    return result;
+}
+
+static double percent(double part, double whole)
+{
+    return whole == 0 ? 0 : 100 * part / whole;
+}
+
+static void print_heading(const struct table *table, const struct pp_view *view,
+                          const struct pp_table_options *options)
+{
+    FILE *out = table->page->out;
+    const double *sums = table->ranking.sums;
+    double count = (double)options->averaged, unfiltered = (double)options->unfiltered / count;
+    int64_t duration = view->profile->duration / (int64_t)options->averaged;
+    PP_AUTO(pp_drop_memory) char *title = pp_text_scrub(view->title);
+    PP_AUTO(pp_drop_memory)
+    char *type = pp_text_scrub(pp_profile_type_name(view->profile, view->type));
+    PP_AUTO(pp_drop_memory) char *unit = pp_text_scrub(table->unit);
+    bool is_time = !strcmp(unit, "nanoseconds");
+    bool unit_is_plain =
+        is_time || !*unit || !strcasecmp(unit, "bytes") || !strcasecmp(unit, "count");
+
+    pp_page_print(table->page, PP_INK_STRONG, "%s", title);
+    fprintf(out, "\n%s: %s%s%s", type, amount(table, sums[PROFILE]).text, unit_is_plain ? "" : " ",
+            unit_is_plain ? "" : unit);
+    if (duration)
+        fprintf(out, " in %s", pp_time_text(duration).text);
+    if (duration && is_time && !strcasecmp(type, "cpu"))
+        fprintf(out, " (%.2f cores)", sums[PROFILE] / (double)duration);
+    if (options->unfiltered != pp_profile_total(view->profile, view->type))
+        fprintf(out, "; the filters keep %.1f%% of %s", percent(sums[PROFILE], unfiltered),
+                amount(table, unfiltered).text);
+    if (view->base) {
+        fprintf(out, "\nbase: %s", amount(table, sums[BASE]).text);
+        if (duration && view->base->duration)
+            fprintf(out, ", scaled from %s to %s", pp_time_text(view->base->duration).text,
+                    pp_time_text(duration).text);
+        else
+            fputs(", not corrected for duration, which a file does not state", out);
+        fprintf(out, "\nchange: %s %s", change(table, sums).text, relative_change(sums).text);
+    }
+    fputs("\n\n", out);
+}
+
+static void print_values(const struct table *table, const struct pp_rank *row, bool compared)
+{
+    const struct pp_page *page = table->page;
+    double sum = table->ranking.sums[PROFILE];
+    if (compared) {
+        pp_page_print(page, row->self[PROFILE] > row->self[BASE] ? PP_INK_WARNING : PP_INK_PLAIN,
+                      "%11s %8s", change(table, row->self).text, relative_change(row->self).text);
+        pp_page_print(page, PP_INK_FAINT, " %10s %10s %12s", amount(table, row->self[BASE]).text,
+                      amount(table, row->self[PROFILE]).text, change(table, row->total).text);
+        return;
+    }
+    fprintf(page->out, "%10s %5.1f%%", amount(table, row->self[PROFILE]).text,
+            percent(row->self[PROFILE], sum));
+    pp_page_print(page, PP_INK_FAINT, " %10s %5.1f%%", amount(table, row->total[PROFILE]).text,
+                  percent(row->total[PROFILE], sum));
+}
+
+static void print_rows(const struct table *table, const struct pp_rank *rows, size_t count,
+                       bool compared)
+{
+    const struct pp_page *page = table->page;
+    int columns = strlen("Function");
+    for (size_t i = 0; i < count; i++) {
+        PP_AUTO(pp_drop_memory) char *name = pp_text_fit(rows[i].name, MOST_NAME_COLUMNS);
+        columns = MAX(columns, (int)pp_text_width(name));
+    }
+    if (compared)
+        pp_page_print(page, PP_INK_FAINT, "%20s %10s %10s %12s", "Self change", "Base", "Now",
+                      "Total change");
+    else
+        pp_page_print(page, PP_INK_FAINT, "%17s %17s", "Self", "Total");
+    pp_page_print(page, PP_INK_FAINT, "  %-*s  %s", columns, "Function",
+                  table->ranking.by_line ? "Line" : "File");
+    fputc('\n', page->out);
+    for (const struct pp_rank *row = rows; row < rows + count; row++) {
+        PP_AUTO(pp_drop_memory) char *name = pp_text_scrub(row->name);
+        PP_AUTO(pp_drop_memory) char *file = pp_text_scrub(row->file);
+        int padding = columns - (int)pp_text_width(name);
+        print_values(table, row, compared);
+        pp_page_print(page, PP_INK_STRONG, "  %s", name);
+        if (*file || row->line)
+            pp_page_print(page, PP_INK_FAINT, "%*s  %s", MAX(padding, 0), "", file);
+        if (row->line)
+            pp_page_print(page, PP_INK_FAINT, ":%d", row->line);
+        fputc('\n', page->out);
+    }
+}
+
+void pp_report_table_print(const struct pp_page *page, const struct pp_view *view,
+                           const struct pp_table_options *options)
+{
+    struct table table = {page,
+                          pp_profile_unit(view->profile, view->type),
+                          {.by_line = options->by_line, .across_versions = view->base}};
+    double share = 1 / (double)options->averaged;
+    pp_ranking_add(&table.ranking, PROFILE, view->profile, view->type, share);
+    if (view->base)
+        pp_ranking_add(&table.ranking, BASE, view->base, view->type, share * view->base_scale);
+    PP_AUTO(pp_drop_array)
+    struct pp_rank *rows = pp_ranking_sort(
+        &table.ranking, view->base ? PP_BY_DIFFERENCE : PP_BY_FIRST, options->by_total);
+    size_t count = options->rows ? MIN(options->rows, arrlenu(rows)) : arrlenu(rows);
+
+    print_heading(&table, view, options);
+    if (rows)
+        print_rows(&table, rows, count, view->base);
+    else if (table.ranking.sums[PROFILE] != 0)
+        fputs("Nothing changed.\n", page->out);
+    else if (options->unfiltered)
+        fputs("No sample passes the filters.\n", page->out);
+    else
+        fputs("There is nothing of this type; --type chooses another, such as wall.\n", page->out);
+    if (count < arrlenu(rows))
+        fprintf(page->out, "\n%zu more; --rows 0 shows all.\n", arrlenu(rows) - count);
+    pp_ranking_drop(&table.ranking);
+}
