@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/resource.h"
 #include "base/text.h"
@@ -179,3 +180,26 @@ const struct argp output_argp = {
     .parser = parse_output,
     .help_filter = list_formats,
 };
+
+struct pp_output_file *output_open(const struct output_options *output, struct pp_error *error)
+{
+    if (output->path)
+        return pp_output_file_open(output->path, output->format->binary, error);
+    char stem[64];
+    time_t now = time(NULL);
+    strftime(stem, sizeof stem, "pyprof-%Y%m%d-%H%M%S", localtime(&now));
+    return pp_output_file_open_new(stem, output->format->endings[0], error);
+}
+
+size_t output_recording_type(const struct output_options *output, bool with_tasks,
+                             const struct argp_state *state)
+{
+    struct pp_error error;
+    PP_AUTO(pp_profile_drop) struct pp_profile *model = pp_profile_new_recording(1, true);
+    int type = pp_profile_choose_type(model, output->type_name, &error);
+    if (type < 0)
+        argp_error(state, "%s", error.message);
+    if (type == PP_VALUE_TASK && !with_tasks)
+        argp_error(state, "--type task needs --tasks");
+    return type;
+}

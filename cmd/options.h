@@ -29,3 +29,10 @@ extern const struct argp target_argp;   /* struct target_options */
 extern const struct argp rate_argp;     /* int, in samples a second */
 extern const struct argp duration_argp; /* int64_t, untouched if none is given */
 extern const struct argp output_argp;   /* struct output_options */
+
+/* The file that was named, or else a new pyprof-DATE-TIME with the format's ending. */
+struct pp_output_file *output_open(const struct output_options *output, struct pp_error *error);
+
+/* The position of --type among a recording's value types; any other name is wrong usage. */
+size_t output_recording_type(const struct output_options *output, bool with_tasks,
+                             const struct argp_state *state);

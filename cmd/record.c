@@ -26,6 +26,7 @@ struct record_options {
     int rate;
     int64_t duration;
     bool timeline;
+    size_t type;
 };
 
 enum { KEY_TIMELINE = 0x100 };
@@ -38,6 +39,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->timeline = true;
         return 0;
     }
+    if (key == ARGP_KEY_SUCCESS)
+        options->type = output_recording_type(&options->output, false, state);
     if (key != ARGP_KEY_INIT)
         return ARGP_ERR_UNKNOWN;
     state->child_inputs[0] = &options->target;
@@ -72,17 +75,6 @@ static const struct argp record_argp = {
            "  pyprof record --pid 1234 --duration 30\n"
            "  pyprof record -o job.pb.gz -- python3 job.py",
 };
-
-static struct pp_output_file *open_output(const struct output_options *output,
-                                          struct pp_error *error)
-{
-    if (output->path)
-        return pp_output_file_open(output->path, output->format->binary, error);
-    char stem[64];
-    time_t now = time(NULL);
-    strftime(stem, sizeof stem, "pyprof-%Y%m%d-%H%M%S", localtime(&now));
-    return pp_output_file_open_new(stem, output->format->endings[0], error);
-}
 
 static struct pp_page message_page(void)
 {
@@ -148,7 +140,7 @@ static bool record(const struct record_options *options, struct session *session
                                  .rate = options->rate,
                                  .viewer = options->output.format->viewer};
     pp_sampler_free(sampler);
-    struct pp_view view = {.profile = profile, .type = PP_VALUE_CPU, .title = "pyprof"};
+    struct pp_view view = {.profile = profile, .type = options->type, .title = "pyprof"};
     bool saved = profile && pp_file_format_save(options->output.format, &view, file, error);
 
     session_await_command(session, interrupted ? LAST_WORDS_MS : 0);
@@ -167,7 +159,7 @@ static int run(int argc, char **argv)
     if (argp_parse(&record_argp, argc, argv, ARGP_IN_ORDER, NULL, &options))
         return EXIT_FAILURE;
     struct pp_error error;
-    PP_AUTO(pp_output_file_drop) struct pp_output_file *file = open_output(&options.output, &error);
+    PP_AUTO(pp_output_file_drop) struct pp_output_file *file = output_open(&options.output, &error);
     if (!file) {
         report_error(&error);
         return error.kind == PP_ERROR_INPUT ? EXIT_USAGE : EXIT_FAILURE;

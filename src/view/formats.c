@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/resource.h"
+#include "base/containers.h"
 #include "profile/pprof.h"
+#include "view/exports.h"
 
 static bool write_pprof(const struct pp_view *view, FILE *out, struct pp_error *error)
 {
@@ -15,6 +16,13 @@ static bool write_pprof(const struct pp_view *view, FILE *out, struct pp_error *
 
 const struct pp_file_format pp_file_formats[] = {
     {"pprof", {".pb.gz", ".pprof"}, "go tool pprof -http=:", .binary = true, .write = write_pprof},
+    {"folded", {".folded"}, "pyprof report", .only_positive = true, .write = pp_folded_write},
+    {"speedscope",
+     {".speedscope.json"},
+     "speedscope",
+     .only_positive = true,
+     .write = pp_speedscope_write},
+    {"trace", {".trace.json"}, "speedscope", .only_positive = true, .write = pp_trace_write},
     {0},
 };
 
@@ -79,5 +87,11 @@ static bool write_content(const void *opaque, FILE *out, struct pp_error *error)
 bool pp_file_format_save(const struct pp_file_format *format, const struct pp_view *view,
                          struct pp_output_file *file, struct pp_error *error)
 {
+    for (size_t i = 0; format->only_positive && i < hmlenu(view->profile->samples); i++)
+        if (pp_profile_values(view->profile, i)[view->type] < 0)
+            return pp_fail(error, PP_ERROR_INPUT,
+                           "the profile has values below 0, which %s cannot hold; print a table, "
+                           "or write pprof",
+                           format->name);
     return pp_output_file_write(file, write_content, &(struct content){format, view}, error);
 }

@@ -9,7 +9,8 @@ struct pp_file_format {
     const char *endings[3]; /* The usual one first; NULL after the last. */
     const char *viewer;     /* A command that opens the file whose name follows it. */
     bool binary;
-    bool compares; /* It shows a view's base; no other format is given one. */
+    bool only_positive; /* A difference that another tool saved has values below 0. */
+    bool compares;      /* It shows a view's base; no other format is given one. */
     /* The caller flushes `out`, and notices a write that failed. */
     bool (*write)(const struct pp_view *view, FILE *out, struct pp_error *error);
 };

@@ -23,18 +23,23 @@ json_object *pp_json_append_object(json_object *array)
     return object;
 }
 
-void pp_json_finish(FILE *out, json_object *document)
+bool pp_json_print(FILE *out, json_object *value, int style)
 {
-    const int style =
-        JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+    const char *text =
+        json_object_to_json_string_ext(value, style | JSON_C_TO_STRING_NOSLASHESCAPE);
     /* json-c leaves DEL and the C1 controls as they are, and a terminal may obey them. */
-    for (const unsigned char *c = (const void *)json_object_to_json_string_ext(document, style);
-         c && *c; c++) {
+    for (const unsigned char *c = (const void *)text; c && *c; c++) {
         if (*c == 0x7f || (*c == 0xc2 && c[1] < 0xa0))
             fprintf(out, "\\u%04x", *c == 0x7f ? *c : *++c);
         else
             fputc_unlocked(*c, out);
     }
+    return text;
+}
+
+void pp_json_finish(FILE *out, json_object *document)
+{
+    pp_json_print(out, document, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED);
     fputc('\n', out);
     json_object_put(document);
 }
