@@ -3,7 +3,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-PACKAGES := json-c libelf libprotobuf-c zlib
+PACKAGES := json-c libelf libprotobuf-c ncursesw zlib
 VERSION := $(file < VERSION)
 WARNINGS := -Wall -Wextra -Werror
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -48,6 +48,13 @@ void pp_ranking_add(struct pp_ranking *ranking, size_t column, const struct pp_p
     }
 }
 
+void pp_ranking_clear(struct pp_ranking *ranking, size_t column)
+{
+    ranking->sums[column] = 0;
+    PP_EACH (row, ranking->rows)
+        row->self[column] = row->total[column] = 0;
+}
+
 static double weigh(const double *columns, enum pp_ranking_order order)
 {
     return fabs(order == PP_BY_DIFFERENCE ? columns[0] - columns[1] : columns[order]);

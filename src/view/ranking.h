@@ -24,6 +24,8 @@ struct pp_ranking {
 void pp_ranking_add(struct pp_ranking *ranking, size_t column, const struct pp_profile *profile,
                     size_t type, double scale);
 
+void pp_ranking_clear(struct pp_ranking *ranking, size_t column);
+
 enum pp_ranking_order { PP_BY_FIRST, PP_BY_SECOND, PP_BY_DIFFERENCE };
 
 /* The rows that are not 0 in the columns concerned, largest first, as an stb_ds array that the
