@@ -1,6 +1,8 @@
 #include "proc/task.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,6 +11,12 @@
 #include "base/containers.h"
 
 static const char *const FILE_NAMES[PP_TASK_FILES] = {"schedstat", "syscall", "stat", "sched"};
+
+bool pp_task_exists(pid_t pid, pid_t tid)
+{
+    /* Signal 0 is never delivered, and being refused it still means that the thread is there. */
+    return !tgkill(pid, tid, 0) || errno != ESRCH;
+}
 
 struct pp_task pp_task_of(int process_directory, pid_t tid)
 {

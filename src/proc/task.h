@@ -48,6 +48,8 @@ struct pp_task_switches {
     int64_t last_ran;    /* By that core's own clock. */
 };
 
+bool pp_task_exists(pid_t pid, pid_t tid);
+
 struct pp_task pp_task_of(int process_directory, pid_t tid);
 /* Closes the files from `first` on. They open again on demand. */
 void pp_task_close(struct pp_task *task, enum pp_task_file first);

@@ -34,6 +34,14 @@ bool pp_activity_peek(struct pp_target *target, struct pp_thread *thread)
 
 int64_t pp_activity_poll(struct pp_target *target, struct pp_thread *thread, int64_t now)
 {
+    /* Opening a thread's files costs more than the rest of a tick, and it may not live to see the
+     * next. If it holds the GIL it is running, and its CPU time shows in the process's clock. */
+    bool newborn = thread->newborn;
+    thread->newborn = false;
+    if (newborn && thread->runs_python && !thread->peeked) {
+        thread->ran_throughout = true;
+        return 0;
+    }
     if (!thread->peeked)
         pp_activity_peek(target, thread);
     thread->ended |= !thread->peeked;
@@ -63,9 +71,12 @@ int64_t pp_activity_poll(struct pp_target *target, struct pp_thread *thread, int
         thread->recent.cpu /= 2;
         thread->recent.queued /= 2;
     }
+    /* An audit may have counted a new thread's time already. If not, the next one will. */
+    int64_t counted = thread->clock_time ? 0 : MIN(used, target->ownerless_cpu);
+    target->ownerless_cpu -= counted;
+    target->known_cpu += used - counted;
     thread->clock = clock;
     thread->clock_time = now;
-    target->known_cpu += used;
     return used;
 }
 

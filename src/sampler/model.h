@@ -80,6 +80,7 @@ struct pp_thread {
     } recent; /* Fading sums. */
     bool ran; /* Since it was last observed. */
     bool ran_throughout;
+    bool newborn; /* Not yet polled. */
     bool ended;
 
     bool hot; /* Polled at every tick. */
@@ -124,7 +125,7 @@ struct pp_target {
         struct pp_thread *value;
     } * threads, *threads_by_inner_id;
     struct pp_thread **hot;
-    int64_t discovery_due, check_due;
+    int64_t discovery_due, listing_due, check_due;
 
     /* Several threads can run Python at once, so that no one GIL tells whose stack moves. */
     bool parallel;
@@ -142,7 +143,8 @@ struct pp_target {
 
     clockid_t cpu_clock;
     int64_t cpu_at_start;
-    int64_t known_cpu; /* Its threads' clocks as last read, and all that ended threads used. */
+    int64_t known_cpu;     /* Its threads' clocks as last read, ended ones too, and the next. */
+    int64_t ownerless_cpu; /* What audits found beyond those: threads that we never polled. */
     int ticks_since_audit;
     int64_t audited_until;
     bool switched_since_audit;

@@ -35,10 +35,7 @@ void pp_roster_cool(struct pp_thread *thread)
 static struct pp_thread *add_thread(struct pp_target *target, pid_t tid)
 {
     struct pp_task task = pp_task_of(target->process->directory, tid);
-    struct pp_task_clock clock;
-    struct pp_stat stat;
-    if (!(target->coarse_clock ? pp_task_read_stat(&task, &stat)
-                               : pp_task_read_clock(&task, &clock)))
+    if (!pp_task_exists(target->process->pid, tid))
         return NULL;
     struct pp_thread *thread = pp_alloc(sizeof *thread);
     bool nested;
@@ -46,6 +43,7 @@ static struct pp_thread *add_thread(struct pp_target *target, pid_t tid)
         .task = task,
         .inner_id = target->nested ? pp_task_inner_id(&task, &nested) : tid,
         .ran = true,
+        .newborn = target->sees_births,
         .core = PP_NO_CORE,
         .home = PP_NO_CORE,
         /* A thread is mostly named as it starts. */

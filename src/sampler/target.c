@@ -19,6 +19,7 @@ enum {
     AUDIT_SLOWDOWN_WITHOUT_SWITCH = 4,
 };
 #define DISCOVERY_INTERVAL (250 * PP_MILLISECOND)
+#define LISTING_INTERVAL (50 * PP_MILLISECOND)
 #define CHECK_INTERVAL (500 * PP_MILLISECOND)
 
 static size_t gather_politely(void *context, const struct pp_range *ranges, size_t count,
@@ -88,7 +89,8 @@ static void observe_hot_threads(struct pp_target *target, int core, const struct
 static void poll_hot_threads(struct pp_target *target, const struct pp_moment *moment)
 {
     PP_EACH (thread, target->hot)
-        pp_observe_clock(target, *thread, moment);
+        if (!(*thread)->ended && ((*thread)->clock_time || !(*thread)->runs_python))
+            pp_observe_clock(target, *thread, moment);
 }
 
 /* Finds the cold threads that have run, until they explain the process's clock. */
@@ -129,14 +131,17 @@ static void audit(struct pp_target *target, int core, int64_t process_cpu, struc
     discover_states(target, moment.now);
     observe_hot_threads(target, core, &moment);
     sweep(target, process_cpu, &moment);
-    if (target->known_cpu < process_cpu)
+    if (target->known_cpu < process_cpu && moment.now >= target->listing_due) {
+        target->listing_due = moment.now + LISTING_INTERVAL;
         pp_roster_discover_threads(target);
+    }
     /* They woke at some time since the last audit. */
     if (!moment.stalled_since)
         moment.from = MIN(moment.from, (previous_audit + moment.from) / 2);
     observe_hot_threads(target, core, &moment);
-    /* The rest was used by threads that have ended. */
-    target->known_cpu = MAX(target->known_cpu, process_cpu);
+    int64_t rest = MAX(process_cpu - target->known_cpu, 0);
+    target->known_cpu += rest;
+    target->ownerless_cpu += rest;
 }
 
 static void retire_threads(struct pp_target *target, int64_t time)
