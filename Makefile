@@ -9,10 +9,10 @@ WARNINGS := -Wall -Wextra -Werror
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 COMPILE_FLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DPP_VERSION='"$(VERSION)"' \
 	-Isrc -I. -isystem $(BUILD)/generated $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
-LIBRARIES := -pthread -lm $(shell $(PKG_CONFIG) --libs $(PACKAGES))
+LIBRARIES := -pthread -lm -lresolv $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
 PROTOS := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
-LIBRARY_SOURCES := $(wildcard src/*/*.c) $(PROTOS)
+LIBRARY_SOURCES := $(wildcard src/*/*.c) $(PROTOS) $(BUILD)/generated/html_assets.c
 COMMAND_SOURCES := $(wildcard cmd/*.c)
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
@@ -62,5 +62,9 @@ $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libpyprof.
 $(BUILD)/generated/%.pb-c.c: proto/%.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=proto --c_out=$(@D) $<
+
+$(BUILD)/generated/html_assets.c: scripts/embed-page $(wildcard src/view/assets/*)
+	@mkdir -p $(@D)
+	scripts/embed-page >$@
 
 -include $(shell find $(BUILD)/release $(BUILD)/sanitized -name '*.d' 2>/dev/null)

@@ -10,6 +10,7 @@
 #include "options.h"
 #include "sampler/sampler.h"
 #include "session.h"
+#include "source.h"
 #include "view/summary.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -25,11 +26,19 @@ struct record_options {
     struct output_options output;
     int rate;
     int64_t duration;
+    bool source;
     bool timeline;
     size_t type;
 };
 
 enum { KEY_TIMELINE = 0x100 };
+
+/* Whoever names no file and sits at a terminal wants to look at the result. */
+static bool wants_page_too(const struct record_options *options)
+{
+    return !options->output.path && !options->output.format_name &&
+           (options->source || isatty(STDERR_FILENO));
+}
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
@@ -41,12 +50,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
     if (key == ARGP_KEY_SUCCESS)
         options->type = output_recording_type(&options->output, false, state);
+    if (key == ARGP_KEY_SUCCESS && !wants_page_too(options))
+        source_check_format(options->source, options->output.format, state);
     if (key != ARGP_KEY_INIT)
         return ARGP_ERR_UNKNOWN;
     state->child_inputs[0] = &options->target;
     state->child_inputs[1] = &options->duration;
     state->child_inputs[2] = &options->rate;
     state->child_inputs[3] = &options->output;
+    state->child_inputs[4] = &options->source;
     return 0;
 }
 
@@ -64,13 +76,14 @@ static const struct argp record_argp = {
             {.argp = &duration_argp},
             {.argp = &rate_argp},
             {.argp = &output_argp},
+            {.argp = &source_argp},
             {0},
         },
     .doc = "Record where a Python program spends its CPU time and its wall time.\v"
            "Recording ends when the target exits, when the duration is over, or on Ctrl-C,\n"
            "SIGTERM or SIGHUP. The profile is written in each case; without --output, to a\n"
-           "new file pyprof-DATE-TIME.pb.gz. pyprof then waits for a COMMAND that it\n"
-           "started, and exits with that command's status.\n\n"
+           "new file pyprof-DATE-TIME.pb.gz, and on a terminal as an HTML page too. pyprof\n"
+           "then waits for a COMMAND that it started, and exits with that command's status.\n\n"
            "Examples:\n"
            "  pyprof record --pid 1234 --duration 30\n"
            "  pyprof record -o job.pb.gz -- python3 job.py",
@@ -114,6 +127,23 @@ static bool wait_for_end(struct session *session, struct pp_sampler *sampler, in
     return event == SESSION_INTERRUPTED;
 }
 
+/* The profile is safe by now, so a failure here is only reported. */
+static struct pp_output_file *save_page_beside(const char *path, const struct pp_view *view,
+                                               struct pp_summary *summary)
+{
+    struct pp_error error;
+    const struct pp_file_format *html = pp_file_format_choose("html", NULL, &error);
+    PP_AUTO(pp_drop_memory) char *stem = pp_format("%.*s", (int)strcspn(path, "."), path);
+    struct pp_output_file *file = pp_output_file_open_new(stem, html->endings[0], &error);
+    if (file && pp_file_format_save(html, view, file, &error)) {
+        summary->page = pp_output_file_path(file);
+        summary->viewer = html->viewer;
+    } else {
+        report_error(&error);
+    }
+    return file;
+}
+
 static bool record(const struct record_options *options, struct session *session,
                    struct pp_output_file *file, struct pp_error *error)
 {
@@ -122,6 +152,8 @@ static bool record(const struct record_options *options, struct session *session
     sampling.rate = options->rate;
     sampling.duration = options->duration;
     sampling.timeline = options->timeline;
+    PP_AUTO(pp_sources_drop) struct pp_sources sources = {.python_only = true};
+    sampling.sources = options->source ? &sources : NULL;
     struct pp_sampler *sampler = pp_sampler_start(&sampling, error);
     if (!sampler)
         return false;
@@ -138,10 +170,17 @@ static bool record(const struct record_options *options, struct session *session
     struct pp_summary summary = {.profile = profile,
                                  .quality = pp_sampler_quality(sampler),
                                  .rate = options->rate,
+                                 .is_pprof = options->output.format == pp_file_formats,
                                  .viewer = options->output.format->viewer};
     pp_sampler_free(sampler);
-    struct pp_view view = {.profile = profile, .type = options->type, .title = "pyprof"};
+    PP_AUTO(pp_drop_memory) char *title = session_title(session);
+    struct pp_view view = {.profile = profile, .type = options->type, .title = title};
+    if (options->source)
+        source_offer(&view, &sources);
     bool saved = profile && pp_file_format_save(options->output.format, &view, file, error);
+    PP_AUTO(pp_output_file_drop) struct pp_output_file *beside = NULL;
+    if (saved && wants_page_too(options))
+        beside = save_page_beside(pp_output_file_path(file), &view, &summary);
 
     session_await_command(session, interrupted ? LAST_WORDS_MS : 0);
     if (profile) { /* Even if it could not be saved, the summary has some of it. */

@@ -8,6 +8,7 @@
 #include "options.h"
 #include "profile/collection.h"
 #include "profile/filter.h"
+#include "source.h"
 #include "view/report_table.h"
 
 enum { DEFAULT_ROWS = 25 };
@@ -15,7 +16,7 @@ enum { GROUP_INPUT = GROUP_TARGET, GROUP_FILTER, GROUP_TABLE = GROUP_OUTPUT + 1 
 
 struct report_options {
     const char **inputs, **bases;
-    bool average;
+    bool average, source;
     struct pp_filter filter;
     struct pp_table_options table;
     struct output_options output;
@@ -45,6 +46,7 @@ static void check_options(const struct report_options *options, struct argp_stat
         argp_error(state, "no profile; name a file or a folder, or - for standard input");
     if (!pp_filter_check(&options->filter, &error))
         argp_error(state, "%s", error.message);
+    source_check_format(options->source, options->output.format, state);
     if (options->bases && !wants_table(options) && !options->output.format->compares)
         argp_error(state, "%s cannot show a comparison; write .html or .svg, or leave out --output",
                    options->output.format->name);
@@ -58,6 +60,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_INIT:
         options->table.rows = DEFAULT_ROWS;
         state->child_inputs[0] = &options->output;
+        state->child_inputs[1] = &options->source;
         return 0;
     case ARGP_KEY_ARG:
         arrput(options->inputs, argument);
@@ -126,6 +129,7 @@ static const struct argp report_argp = {
     .children =
         (const struct argp_child[]){
             {.argp = &output_argp},
+            {.argp = &source_argp},
             {0},
         },
     .doc = "Merge, filter, compare and convert profiles.\v"
@@ -206,6 +210,20 @@ static bool write_table(const void *content, FILE *out, struct pp_error *error)
     return true;
 }
 
+/* A profile's files are looked up from where pyprof runs, with its rights. */
+static bool save_with_source(const struct report_options *options, struct pp_view *view,
+                             struct pp_output_file *file, struct pp_error *error)
+{
+    struct pp_process *self = pp_process_open(getpid(), error);
+    PP_AUTO(pp_sources_drop) struct pp_sources sources = {.process = self, .python_only = true};
+    if (!self)
+        return false;
+    source_offer(view, &sources);
+    bool saved = pp_file_format_save(options->output.format, view, file, error);
+    pp_process_close(self);
+    return saved;
+}
+
 static bool report(const struct report_options *options, struct pp_output_file *file,
                    struct pp_error *error)
 {
@@ -234,7 +252,8 @@ static bool report(const struct report_options *options, struct pp_output_file *
         return false;
     if (wants_table(options))
         return pp_output_file_write(file, write_table, &(struct table){&view, &table}, error);
-    return pp_file_format_save(options->output.format, &view, file, error);
+    return options->source ? save_with_source(options, &view, file, error)
+                           : pp_file_format_save(options->output.format, &view, file, error);
 }
 
 static void drop_options(struct report_options *options)

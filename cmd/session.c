@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +80,19 @@ struct pp_sampler_options session_sampler_options(const struct session *session)
                                        .match = session->target->match,
                                        .subprocesses = session->target->subprocesses,
                                        .launched = session->launched};
+}
+
+char *session_title(const struct session *session)
+{
+    char **command = session->target->command;
+    if (!command)
+        return session->pid ? pp_format("Process %d", session->pid) : pp_strdup("Python processes");
+    for (char **word = command; word[1] && strcmp(*word, "-c") != 0; word++) {
+        bool is_module = !strcmp(*word, "-m") && word > command && strstr(word[-1], "python");
+        if (is_module || !fnmatch("[!-]*.py", word[1], 0))
+            return pp_strdup(basename(word[1]));
+    }
+    return pp_strdup(basename(*command));
 }
 
 enum session_event session_wait(struct session *session, int fd, int timeout_ms)

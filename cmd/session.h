@@ -26,6 +26,10 @@ void session_release_signals(const struct session *session);
 /* Whom to sample. The command adds how: the rate, the duration and the like. */
 struct pp_sampler_options session_sampler_options(const struct session *session);
 
+/* What to call the profile, for the caller to free. Of a command it keeps only the script's name,
+ * since pages get shared and arguments can be secret. */
+char *session_title(const struct session *session);
+
 enum session_event { SESSION_TIMEOUT, SESSION_READABLE, SESSION_INTERRUPTED };
 
 /* Waits for `fd` or a signal to stop, which a launched command gets too. -1 is no timeout.

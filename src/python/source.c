@@ -1,5 +1,7 @@
 #include "python/source.h"
 
+#include <fnmatch.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,13 +10,30 @@
 
 enum { MAX_FILE = 8 << 20, MAX_BYTES = 64 << 20, MAX_FILES = 4096, MAX_LINE = 200 };
 
-static void load(struct pp_sources *sources, struct pp_source_file *file)
+/* By the name of the file that was opened, since a link called x.py can lead anywhere; or, for a
+ * script without an ending, by its first line. */
+static bool is_python(int fd)
+{
+    char text[PATH_MAX] = {0}, first_line[128] = {0};
+    PP_AUTO(pp_drop_memory) char *link = pp_format("/proc/self/fd/%d", fd);
+    if (readlink(link, text, sizeof text - 1) > 0 && !fnmatch("*.py", text, 0))
+        return true;
+    if (pread(fd, first_line, sizeof first_line - 1, 0) < 0)
+        return false;
+    first_line[strcspn(first_line, "\r\n")] = '\0';
+    return !fnmatch("#!*python*", first_line, 0);
+}
+
+static void load(struct pp_sources *sources, const struct pp_process *process,
+                 struct pp_source_file *file)
 {
     if (*file->key == '<' || !*file->key) /* "<string>", "<frozen os>" */
         return;
-    PP_AUTO(pp_drop_fd) int fd = pp_target_file_open(sources->process, file->key);
+    PP_AUTO(pp_drop_fd) int fd = pp_target_file_open(process, file->key);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) || status.st_size > MAX_FILE || sources->bytes > MAX_BYTES)
+        return;
+    if (sources->python_only && !is_python(fd))
         return;
     char *text = file->text = pp_alloc(status.st_size + 1);
     if (read(fd, text, status.st_size) != status.st_size)
@@ -28,18 +47,31 @@ static void load(struct pp_sources *sources, struct pp_source_file *file)
     sources->bytes += status.st_size + arrlenu(file->line_starts) * sizeof *file->line_starts;
 }
 
-char *pp_source_line(struct pp_sources *sources, const char *file, int32_t line)
+void pp_sources_load(struct pp_sources *sources, const struct pp_process *process, const char *file)
 {
     if (!sources->files)
         sh_new_strdup(sources->files);
     if (shgeti(sources->files, file) < 0 && shlen(sources->files) < MAX_FILES) {
         shputs(sources->files, (struct pp_source_file){.key = (char *)file});
-        load(sources, shgetp(sources->files, file));
+        load(sources, process, shgetp(sources->files, file));
     }
-    const struct pp_source_file *source = shgetp_null(sources->files, file);
+}
+
+static const char *find_line(struct pp_sources *sources, const char *file, int32_t line)
+{
+    if (sources->process)
+        pp_sources_load(sources, sources->process, file);
+    const struct pp_source_file *source = sources->files ? shgetp_null(sources->files, file) : NULL;
     if (!source || line < 1 || line > arrlen(source->line_starts))
         return NULL;
-    const char *text = source->text + source->line_starts[line - 1];
+    return source->text + source->line_starts[line - 1];
+}
+
+char *pp_source_line(struct pp_sources *sources, const char *file, int32_t line)
+{
+    const char *text = find_line(sources, file, line);
+    if (!text)
+        return NULL;
     text += strspn(text, " \t\f");
     size_t length = strcspn(text, "\r\n");
     while (length && strchr(" \t\f", text[length - 1]))
@@ -51,6 +83,18 @@ char *pp_source_line(struct pp_sources *sources, const char *file, int32_t line)
             length--;
     }
     return length ? pp_format("%.*s%s", (int)length, text, cut ? "..." : "") : NULL;
+}
+
+char *pp_source_indented_line(struct pp_sources *sources, const char *file, int32_t line)
+{
+    const char *text = find_line(sources, file, line);
+    if (!text)
+        return NULL;
+    int indent = 0;
+    for (; (*text == ' ' || *text == '\t') && indent < MAX_LINE; text++)
+        indent += *text == '\t' ? 4 : 1;
+    PP_AUTO(pp_drop_memory) char *rest = pp_source_line(sources, file, line);
+    return rest ? pp_format("%*s%s", indent, "", rest) : pp_strdup("");
 }
 
 void pp_sources_drop(struct pp_sources *sources)

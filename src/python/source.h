@@ -3,9 +3,10 @@
 
 #include "proc/process.h"
 
-/* Start with only `process` set. Each file is read once. */
+/* Start with only the first two set. Each file is read once. */
 struct pp_sources {
-    const struct pp_process *process;
+    const struct pp_process *process; /* NULL to use only what pp_sources_load has read. */
+    bool python_only; /* Leaves out what is not plainly Python, for text that will be shared. */
     struct pp_source_file {
         char *key;
         char *text;
@@ -14,8 +15,15 @@ struct pp_sources {
     size_t bytes;
 };
 
+/* Reads a file now, as `process` would, for its lines to be asked for after that has ended. */
+void pp_sources_load(struct pp_sources *sources, const struct pp_process *process,
+                     const char *file);
+
 /* The line without its indentation and cut to a readable length, for the caller to free. NULL if it
  * is blank or out of reach. */
 char *pp_source_line(struct pp_sources *sources, const char *file, int32_t line);
+
+/* The same with its indentation, in spaces. A blank line is empty. */
+char *pp_source_indented_line(struct pp_sources *sources, const char *file, int32_t line);
 
 void pp_sources_drop(struct pp_sources *sources); /* For PP_AUTO. */

@@ -7,6 +7,8 @@
 #include "profile/profile.h"
 #include "profile/quality.h"
 
+struct pp_sources;
+
 struct pp_sampler_options {
     pid_t pid;         /* Or 0 for every Python process in reach, */
     const char *match; /* narrowed, if this is not NULL, to the command lines that it matches. */
@@ -18,6 +20,8 @@ struct pp_sampler_options {
     bool timeline;    /* Keep each run of a stack apart, with its `start_ns`. */
     int rate;         /* Samples a second. */
     int64_t duration; /* 0 for no limit. */
+    /* If set, gets the file of each function. It is the sampler's until pp_sampler_stop. */
+    struct pp_sources *sources;
 };
 
 /* Whether the text can be a `match`, for a command to refuse it before it does anything else. */

@@ -6,6 +6,8 @@
 #include "base/containers.h"
 #include "profile/pprof.h"
 #include "view/exports.h"
+#include "view/html.h"
+#include "view/svg.h"
 
 static bool write_pprof(const struct pp_view *view, FILE *out, struct pp_error *error)
 {
@@ -15,7 +17,9 @@ static bool write_pprof(const struct pp_view *view, FILE *out, struct pp_error *
 }
 
 const struct pp_file_format pp_file_formats[] = {
-    {"pprof", {".pb.gz", ".pprof"}, "go tool pprof -http=:", .binary = true, .write = write_pprof},
+    {"pprof", {".pb.gz", ".pprof"}, "pyprof report", .binary = true, .write = write_pprof},
+    {"html", {".html"}, "xdg-open", .compares = true, .write = pp_html_write},
+    {"svg", {".svg"}, "xdg-open", .compares = true, .write = pp_svg_write},
     {"folded", {".folded"}, "pyprof report", .only_positive = true, .write = pp_folded_write},
     {"speedscope",
      {".speedscope.json"},

@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "view/frame_kind.h"
 
 enum {
     TIME_COLUMNS = 16, /* "  12.5 ms  42.0%" */
@@ -24,22 +25,16 @@ static const struct pp_function *function_at(const struct pp_profile *profile, p
     return &profile->functions[profile->locations[location].key.function].key;
 }
 
-/* Not a marker, the standard library or an installed package. */
-static bool is_own_code(const struct pp_profile *profile, pp_id location)
-{
-    const char *file = pp_profile_text(profile, function_at(profile, location)->file);
-    return *file && !profile->locations[location].key.mapping && !strstr(file, "/lib/python") &&
-           !strstr(file, "/lib64/python") && !strstr(file, "-packages/") &&
-           !strstr(file, "<frozen ");
-}
-
 /* For each stack, its innermost location in the user's own code, or 0. */
 static pp_id *find_own_locations(const struct pp_profile *profile)
 {
+    PP_AUTO(pp_drop_memory) bool *is_own = pp_alloc(hmlenu(profile->locations));
+    for (pp_id id = 1; id < hmlenu(profile->locations); id++)
+        is_own[id] = pp_frame_kind(profile, id) == PP_FRAME_OWN;
     pp_id *own = pp_alloc(hmlenu(profile->stacks) * sizeof *own);
     for (pp_id id = 1; id < hmlenu(profile->stacks); id++) {
         struct pp_stack stack = profile->stacks[id].key;
-        own[id] = is_own_code(profile, stack.location) ? stack.location : own[stack.callers];
+        own[id] = is_own[stack.location] ? stack.location : own[stack.callers];
     }
     return own;
 }

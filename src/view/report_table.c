@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "view/amount.h"
 #include "view/ranking.h"
 
 enum { PROFILE, BASE };
@@ -18,19 +19,7 @@ struct table {
 
 static struct pp_short_text amount(const struct table *table, double value)
 {
-    struct pp_short_text result;
-    static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
-    if (!strcmp(table->unit, "nanoseconds"))
-        return pp_time_text(llround(fmax(fmin(value, 9e18), -9e18)));
-    if (!strcasecmp(table->unit, "bytes")) {
-        size_t size = 0;
-        for (; fabs(value) >= 1024 && size + 1 < PP_COUNT(sizes); size++)
-            value /= 1024;
-        snprintf(result.text, sizeof result.text, "%.*f %s", size > 0, value, sizes[size]);
-    } else {
-        snprintf(result.text, sizeof result.text, "%.*f", value == round(value) ? 0 : 2, value);
-    }
-    return result;
+    return pp_amount_text(value, table->unit);
 }
 
 static struct pp_short_text change(const struct table *table, const double *columns)

@@ -213,9 +213,16 @@ static void print_file(const struct pp_page *page, const struct pp_summary *summ
     PP_AUTO(pp_drop_memory) char *path = pp_text_scrub(summary->path);
     fputs("\nWrote ", page->out);
     pp_page_print(page, PP_INK_STRONG, "%s", path);
+    PP_AUTO(pp_drop_memory) char *html = summary->page ? pp_text_scrub(summary->page) : NULL;
+    if (html) {
+        fputs(" and ", page->out);
+        pp_page_print(page, PP_INK_STRONG, "%s", html);
+    }
     fprintf(page->out, "\nView it with: %s ", summary->viewer);
-    print_argument(page->out, path);
+    print_argument(page->out, html ? html : path);
     fputc('\n', page->out);
+    if (summary->is_pprof && !html)
+        fputs("For a flame graph in your browser, add: -o NAME.html\n", page->out);
 }
 
 void pp_summary_print(const struct pp_page *page, const struct pp_summary *summary)

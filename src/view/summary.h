@@ -11,6 +11,8 @@ struct pp_summary {
     int rate;           /* As asked for. */
     const char *path;   /* Where the profile is; NULL if it is in no file. */
     const char *viewer; /* The command that opens that file. */
+    bool is_pprof;      /* So that a page can be made of it, */
+    const char *page;   /* unless this is one already, which `viewer` then opens instead. */
 };
 
 void pp_summary_print(const struct pp_page *page, const struct pp_summary *summary);

@@ -3,8 +3,8 @@
 
 #include "profile/profile.h"
 
-/* The whole text of the source file that a profile names, which the caller frees; or NULL. */
-typedef char *pp_source_reader(void *context, const char *file);
+/* A line of a source file that a profile names, which the caller frees; or NULL. */
+typedef char *pp_source_reader(void *context, const char *file, int64_t line);
 
 struct pp_view {
     const struct pp_profile *profile;
