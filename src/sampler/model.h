@@ -1,6 +1,7 @@
 /* What the sampler knows about a process and its threads. Private to this folder. */
 #pragma once
 
+#include "proc/page_cache.h"
 #include "proc/task.h"
 #include "profile/quality.h"
 #include "python/frames.h"
@@ -104,6 +105,7 @@ struct pp_target {
     struct pp_process *process;
     struct pp_runtime runtime;
     struct pp_memory polite_heap; /* The process's, minding how long we have had the core. */
+    struct pp_page_cache *name_pages; /* While many threads are read for the first time. */
     struct pp_code_cache codes;
     struct pp_process_account account;
     bool nested;       /* It is in another PID namespace. */

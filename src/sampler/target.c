@@ -14,6 +14,7 @@ enum {
     QUIET_TICKS_TO_COOL = 12,
     FEW_THREADS = 8,
     MAX_HOPS = 3,
+    THREADS_WORTH_A_PAGE_CACHE = 16,
     /* The process's clock visits every thread, so it is read less often as they grow. */
     THREADS_PER_TICK_BETWEEN_AUDITS = 32,
     AUDIT_SLOWDOWN_WITHOUT_SWITCH = 4,
@@ -274,6 +275,8 @@ static void read_everything(struct pp_target *target, int64_t cpu_at_start)
     struct pp_moment moment = {.round = -1, .now = now, .from = now, .until = now};
     target->audited_until = now;
     target->hops_left = MAX_HOPS;
+    if (arrlen(target->hot) >= THREADS_WORTH_A_PAGE_CACHE)
+        target->name_pages = pp_page_cache_new(target->runtime.heap);
     /* One at a time, so that a thousand parked threads never hold their frames at once. */
     for (ptrdiff_t i = 0; i < arrlen(target->hot); i++) {
         struct pp_thread *thread = target->hot[i];
@@ -287,6 +290,8 @@ static void read_everything(struct pp_target *target, int64_t cpu_at_start)
             i--;
         }
     }
+    free(target->name_pages);
+    target->name_pages = NULL;
 }
 
 struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t cpu_at_start,

@@ -95,6 +95,17 @@ def below(depth, function):
     return below(depth - 1, function) if depth else function()
 
 
+def pool(count=200, depth=40):
+    """Parked threads and a busy one, each below the same chain of distinct functions."""
+    scope = {"step_0": lambda function: function()}
+    for n in range(1, depth):
+        exec(compile(f"def step_{n}(f): step_{n - 1}(f)", f"/app/step_{n}.py", "exec"), scope)
+    descend = scope[f"step_{depth - 1}"]
+    for _ in range(count):
+        in_thread(descend, threading.Event().wait)
+    descend(one_busy)
+
+
 def deep(depth=900):
     sys.setrecursionlimit(depth + 100)
     below(depth, one_busy)
