@@ -1,5 +1,5 @@
-/* Memory as it was a moment ago, for a burst of small reads that keep coming back to the same pages.
- * A page costs hardly more to fetch than a word. */
+/* Memory as it was a moment ago, for a burst of small reads that keep coming back to the same
+ * pages. A page costs hardly more to fetch than a word. */
 #pragma once
 
 #include "proc/memory.h"

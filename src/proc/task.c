@@ -90,6 +90,7 @@ bool pp_parse_stat(const char *text, struct pp_stat *stat)
         USER_TIME = 14,
         SYSTEM_TIME = 15,
         THREADS = 20,
+        START_TIME = 22,
         CORE = 39
     };
     /* The name may hold anything, brackets included, but nothing after it has one. */
@@ -105,13 +106,15 @@ bool pp_parse_stat(const char *text, struct pp_stat *stat)
     }
     uint64_t ticks =
         strtoull(fields[USER_TIME], NULL, 10) + strtoull(fields[SYSTEM_TIME], NULL, 10);
+    const uint64_t tick = PP_SECOND / sysconf(_SC_CLK_TCK);
     *stat = (struct pp_stat){
         .state = *fields[STATE],
         .parent = (pid_t)strtol(fields[PARENT], NULL, 10),
         .flags = strtoul(fields[FLAGS], NULL, 10),
         .core = (int)strtol(fields[CORE], NULL, 10),
         .threads = (int)strtol(fields[THREADS], NULL, 10),
-        .cpu = (int64_t)(ticks * (uint64_t)(PP_SECOND / sysconf(_SC_CLK_TCK))),
+        .cpu = (int64_t)(ticks * tick),
+        .started = (int64_t)(strtoull(fields[START_TIME], NULL, 10) * tick),
     };
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
     return true;

@@ -32,8 +32,9 @@ struct pp_stat {
     char state;
     pid_t parent;
     int core, threads;
-    unsigned flags; /* The kernel's PF_* bits. */
-    int64_t cpu;    /* In steps of 10 ms. */
+    unsigned flags;  /* The kernel's PF_* bits. */
+    int64_t cpu;     /* In steps of 10 ms, as is the next. */
+    int64_t started; /* By CLOCK_BOOTTIME. */
 };
 
 struct pp_task_call {

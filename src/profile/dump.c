@@ -44,7 +44,7 @@ void pp_dump_drop(struct pp_dump *dump)
             free_thread(thread);
         arrfree(process->threads);
         for (ptrdiff_t i = 0; i < hmlen(process->sources); i++)
-            free(process->sources[i].value);
+            free(process->sources[i].value.line);
         hmfree(process->sources);
     }
     PP_EACH (note, dump->notes)

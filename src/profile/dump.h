@@ -26,14 +26,19 @@ struct pp_dump_thread {
     struct pp_dump_scope *scopes; /* Innermost first. Markers and native frames have none. */
 };
 
+struct pp_dump_source {
+    char *line;   /* NULL if there is none to show. */
+    bool changed; /* Its file did, after the process started: it may not be the line that runs. */
+};
+
 struct pp_dump_process {
     pid_t pid, parent;
     char python[24];
     bool stopped; /* By a signal or a debugger. */
     struct pp_dump_thread *threads;
     struct {
-        pp_id key;   /* A location, */
-        char *value; /* and its line of source, or NULL. */
+        pp_id key; /* A location. */
+        struct pp_dump_source value;
     } * sources;
 };
 
@@ -48,8 +53,8 @@ struct pp_dump {
 struct pp_dump_frame {
     const char *function, *file;
     int32_t line;
-    const char *source;                /* Or NULL, */
-    const struct pp_dump_scope *scope; /* as may this be. */
+    struct pp_dump_source source;
+    const struct pp_dump_scope *scope; /* Or NULL. */
     pp_id location;
 };
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 #include "proc/target_file.h"
 
@@ -35,6 +36,7 @@ static void load(struct pp_sources *sources, const struct pp_process *process,
         return;
     if (sources->python_only && !is_python(fd))
         return;
+    file->changed_at = status.st_ctim.tv_sec * PP_SECOND + status.st_ctim.tv_nsec;
     char *text = file->text = pp_alloc(status.st_size + 1);
     if (read(fd, text, status.st_size) != status.st_size)
         return;
@@ -95,6 +97,11 @@ char *pp_source_indented_line(struct pp_sources *sources, const char *file, int3
         indent += *text == '\t' ? 4 : 1;
     PP_AUTO(pp_drop_memory) char *rest = pp_source_line(sources, file, line);
     return rest ? pp_format("%*s%s", indent, "", rest) : pp_strdup("");
+}
+
+int64_t pp_source_changed_at(struct pp_sources *sources, const char *file)
+{
+    return shgetp(sources->files, file)->changed_at;
 }
 
 void pp_sources_drop(struct pp_sources *sources)

@@ -11,6 +11,7 @@ struct pp_sources {
         char *key;
         char *text;
         uint32_t *line_starts;
+        int64_t changed_at;
     } * files;
     size_t bytes;
 };
@@ -25,5 +26,8 @@ char *pp_source_line(struct pp_sources *sources, const char *file, int32_t line)
 
 /* The same with its indentation, in spaces. A blank line is empty. */
 char *pp_source_indented_line(struct pp_sources *sources, const char *file, int32_t line);
+
+/* When a file that has given a line last changed, since the epoch. */
+int64_t pp_source_changed_at(struct pp_sources *sources, const char *file);
 
 void pp_sources_drop(struct pp_sources *sources); /* For PP_AUTO. */

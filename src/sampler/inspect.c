@@ -81,8 +81,11 @@ static void add_thread(void *listener, struct pp_target *target, struct pp_threa
 }
 
 static void add_sources(const struct pp_dump *dump, struct pp_dump_process *process,
-                        const struct pp_process *live)
+                        const struct pp_process *live, const struct pp_stat *stat)
 {
+    /* The kernel rounds the start down. */
+    const int64_t started =
+        pp_clock(CLOCK_REALTIME) - pp_clock(CLOCK_BOOTTIME) + stat->started + 10 * PP_MILLISECOND;
     PP_AUTO(pp_sources_drop) struct pp_sources sources = {.process = live};
     PP_EACH (thread, process->threads) {
         if (thread != process->threads && thread->stack == thread[-1].stack)
@@ -92,7 +95,9 @@ static void add_sources(const struct pp_dump *dump, struct pp_dump_process *proc
             if (hmgeti(process->sources, frame->location) >= 0)
                 continue;
             char *line = pp_source_line(&sources, frame->file, frame->line);
-            hmput(process->sources, frame->location, line);
+            struct pp_dump_source source = {
+                line, line && pp_source_changed_at(&sources, frame->file) > started};
+            hmput(process->sources, frame->location, source);
         }
     }
 }
@@ -108,14 +113,14 @@ static void complete(struct inspection *inspection, const struct pp_scout *scout
     struct pp_dump *dump = inspection->dump;
     for (ptrdiff_t i = 0; i < arrlen(inspection->targets); i++) {
         struct pp_dump_process *process = &dump->processes[i];
-        struct pp_stat stat;
+        struct pp_stat stat = {0};
         if (pp_census_stat(&scout->census, process->pid, &stat)) {
             process->parent = stat.parent;
             process->stopped = stat.state == 'T' || stat.state == 't';
         }
         qsort_r(process->threads, arrlenu(process->threads), sizeof *process->threads,
                 main_thread_first, &process->pid);
-        add_sources(dump, process, inspection->targets[i]->process);
+        add_sources(dump, process, inspection->targets[i]->process, &stat);
     }
     if (inspection->time_in_locals >= TIME_FOR_LOCALS)
         arrput(dump->notes, pp_format("some frames lack their variables, as reading them all would "

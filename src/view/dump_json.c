@@ -7,8 +7,10 @@ static void describe_frame(json_object *object, const struct pp_dump_frame *fram
     pp_json_add_text(object, "function", frame->function);
     pp_json_add_text(object, "file", frame->file);
     json_object_object_add(object, "line", json_object_new_int(frame->line));
-    if (frame->source)
-        pp_json_add_text(object, "source", frame->source);
+    if (frame->source.line)
+        pp_json_add_text(object, "source", frame->source.line);
+    if (frame->source.changed)
+        json_object_object_add(object, "source_changed", json_object_new_boolean(true));
     if (!frame->scope)
         return;
     json_object *locals = pp_json_add_array(object, "locals");

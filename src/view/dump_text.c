@@ -24,9 +24,11 @@ static void print_frame(const struct pp_page *page, const struct pp_dump_frame *
         fputs(" This thread runs no Python code now.", page->out);
     }
     fputc('\n', page->out);
-    if (frame->source) {
+    if (frame->source.line) {
         fputs("        ", page->out);
-        print_text(page, PP_INK_FAINT, frame->source);
+        print_text(page, PP_INK_FAINT, frame->source.line);
+        if (frame->source.changed)
+            pp_page_print(page, PP_INK_WARNING, "  [file changed since the process started]");
         fputc('\n', page->out);
     }
     PP_EACH (variable, frame->scope ? frame->scope->variables : NULL) {

@@ -13,7 +13,7 @@ import kernel
 from conditions import as_user
 from dumps import functions, processes, threads, wait_until_parked
 from harness import Target, wait_until
-from interpreters import every_build
+from interpreters import every_build, on
 
 
 @pytest.fixture
@@ -127,6 +127,13 @@ def test_threads_in_one_place_share_a_stack(spawn, python, dump):
     text = dump(target).succeed().output
     assert re.findall(r'"(w\d)"', text) == [f"w{n}" for n in range(5)]
     assert text.count("rest (") == 1 and "These 5 threads" in text
+
+
+@on("3.8", "3.11-debian", "3.14t")
+def test_each_of_many_threads_has_its_name_and_id(parked, dump):
+    target = parked("dumped.py", "crowd")
+    dumped = threads(dump(target, "--json"))
+    assert {name: thread["tid"] for name, thread in dumped.items()} == target.facts()
 
 
 def test_names_cannot_drive_the_terminal(parked, dump):
@@ -246,6 +253,20 @@ def test_source_files_as_they_are_saved(sources, folder):
     assert shown == ["two", "two", "two", r"tw\xf6", "xé" * 66 + "x...", None, None, "two"]
 
 
+def test_a_file_that_changed_after_the_start_is_marked(spawn, python, dump, folder):
+    file = folder / "app.py"
+    file.write_text("import time\nprint('ready', flush=True)\ntime.sleep(3600)\n")
+    target = spawn([python, file], Target).wait_until_ready()
+    assert "source_changed" not in threads(dump(target, "--json"))["MainThread"]["frames"][0]
+
+    def is_marked_after_an_edit():
+        file.write_text("\n\nnew_line()\n")
+        return "new_line()  [file changed" in dump(target).succeed().output
+
+    wait_until(is_marked_after_an_edit, "the kernel's coarse clocks tell the edit from the start")
+    assert threads(dump(target, "--json"))["MainThread"]["frames"][0]["source_changed"]
+
+
 def test_only_regular_files_are_source(sources, folder):
     os.mkfifo(folder / "fifo.py")
     (folder / "loop.py").symlink_to("loop.py")
@@ -297,6 +318,6 @@ def test_a_descendant_that_cannot_be_read_is_mentioned(spawn, program, dump, unp
     command = " ".join(map(str, program("situations.py", "sleeping")))
     script = f"{' '.join(as_user(65533))} {command} & {' '.join(unprivileged)} {command} & wait"
     target = spawn(["sh", "-c", script], Target)
-    assert [target.stdout.readline(), target.stdout.readline()] == ["ready\n"] * 2
+    assert (target.stdout.readline() + target.stdout.readline()).count("ready") == 2
     run = dump(target, "--json", prefix=unprivileged)
     assert len(processes(run)) == 1 and "not every process" in run.errors

@@ -96,12 +96,25 @@ def test_its_library_replaced_by_another_version(python, spawn, record, folder):
     assert_spins(record(target, seconds=0.2), python)
 
 
-@on("3.10", "3.13")
-def test_it_is_loaded_after_the_recording_began(python, pyprof, folder):
+@pytest.fixture
+def embedder(python, folder):
     subprocess.check_call(["cc", PROGRAMS / "load_late.c", "-o", folder / "app", "-ldl"])
+    home = ask(python, "sys.base_prefix")
+    return ["env", f"PYTHONHOME={home}", folder / "app", library_of(python)]
+
+
+@on("3.8", "3.13")
+def test_an_idle_embedder_is_said_to_run_no_python(embedder, spawn, pyprof):
+    target = spawn([*embedder, "print('ready', flush=True)"], Target, stdin=PIPE)
+    target.stdin.write("!")
+    target.stdin.flush()
+    text = pyprof("dump", "--pid", target.wait_until_ready().pid).succeed().output
+    assert f"Thread {target.pid} " in text and "runs no Python" in text
+
+
+@on("3.10", "3.13")
+def test_it_is_loaded_after_the_recording_began(embedder, pyprof, folder):
     code = "import time\ndef work():\n while time.process_time() < 0.4: pass\nwork()"
-    command = [folder / "app", library_of(python), code]
-    home = {"PYTHONHOME": ask(python, "sys.base_prefix")}
-    run = pyprof("record", "-o", "out.pb.gz", "--", *command, stdin=PIPE, env=home)
+    run = pyprof("record", "-o", "out.pb.gz", "--", *embedder, code, stdin=PIPE)
     assert run.wait_until_sampling().finish("!").returncode == 0, run.errors
     assert Profile.read(folder / "out.pb.gz").under("work").cpu > 0.1

@@ -15,7 +15,8 @@ TEST(a_container_is_named_under_any_runtime)
     static const char *const cases[][2] = {
         {"0::/system.slice/docker-" ID ".scope\n", "0123456789ab"},
         {"12:cpu,cpuacct:/docker/" ID "\n0::/\n", "0123456789ab"},
-        {"0::/kubepods.slice/kubepods-pod12ab_34cd.slice/cri-containerd-" ID ".scope", "0123456789ab"},
+        {"0::/kubepods.slice/kubepods-pod12ab_34cd.slice/cri-containerd-" ID ".scope",
+         "0123456789ab"},
         {"0::/machine.slice/libpod-" ID ".scope/container\n", "0123456789ab"},
         {"0::/../" ID "\n", "0123456789ab"},
         {"0::/lxc.payload.web/system.slice/app.service\n", "web"},
@@ -70,7 +71,8 @@ TEST(a_garbled_heap_gives_short_text_after_few_reads)
                 const uint64_t choices[] = {objects[random_below(&seed, OBJECTS)],
                                             objects[random_below(&seed, OBJECTS)],
                                             random_below(&seed, 17), -(uint64_t)rand_r(&seed)};
-                fake_write_u64(python->memory, objects[i] + 8 * word, choices[random_below(&seed, 4)]);
+                fake_write_u64(python->memory, objects[i] + 8 * word,
+                               choices[random_below(&seed, 4)]);
             }
         }
         for (size_t i = 0; i < OBJECTS; i++) {

@@ -122,6 +122,14 @@ def spinner_and_sleeper():
     never.acquire()
 
 
+def crowd():
+    facts["MainThread"] = os.getpid()
+    for number in range(200):
+        facts[f"thread {number}"] = in_thread(never.acquire, name=f"thread {number}").native_id
+    ready()
+    park()
+
+
 def family():
     def in_child():
         ready()
