@@ -18,9 +18,9 @@ json_object *pp_json_add_array(json_object *object, const char *key)
 
 json_object *pp_json_append_object(json_object *array)
 {
-    json_object *object = json_object_new_object();
-    json_object_array_add(array, object);
-    return object;
+    json_object *item = json_object_new_object();
+    json_object_array_add(array, item);
+    return item;
 }
 
 bool pp_json_print(FILE *out, json_object *value, int style)

@@ -3,6 +3,7 @@
 import linecache
 import os
 import re
+import shutil
 import signal
 import struct
 from subprocess import PIPE
@@ -76,9 +77,13 @@ def test_locals(parked, dump):
 
     inner, outer = dumped["closure"]["frames"][:2]
     assert variables(inner, argument=False) == {"own": "'s'", "outer": "[1]", "shared": "'s'"}
-    assert variables(outer) == dict(
-        shared="'s'", plain="'p'", rest="(1,)", option="'o'", more="{'key': 2}"
-    )
+    assert variables(outer) == {
+        "shared": "'s'",
+        "plain": "'p'",
+        "rest": "(1,)",
+        "option": "'o'",
+        "more": "{'key': 2}",
+    }
     assert variables(outer, argument=False).keys() == {"outer", "inner"}
     generator = dumped["generator"]["frames"][0]
     assert (variables(generator), variables(generator, False)) == ({"step": "21"}, {"count": "42"})
@@ -144,9 +149,7 @@ def test_names_cannot_drive_the_terminal(parked, dump):
 
 
 def test_a_programs_name_cannot_drive_the_terminal_through_an_error(spawn, dump, folder):
-    program = folder / "nap\x1b[2J"
-    program.write_bytes(open("/bin/sh", "rb").read())
-    program.chmod(0o755)
+    program = shutil.copy("/bin/sh", folder / "nap\x1b[2J")
     target = spawn([program, "-c", "echo ready; read line"], Target, stdin=PIPE).wait_until_ready()
     run = dump(target).finish()
     assert run.returncode == 1 and r"nap\x1b[2J" in run.errors and "\x1b" not in run.errors
