@@ -3,13 +3,13 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-PACKAGES := json-c libelf libprotobuf-c ncursesw zlib
+PACKAGES := json-c libprotobuf-c ncursesw zlib
 VERSION := $(file < VERSION)
 WARNINGS := -Wall -Wextra -Werror
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 COMPILE_FLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DPP_VERSION='"$(VERSION)"' \
 	-Isrc -I. -isystem $(BUILD)/generated $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
-LIBRARIES := -pthread -lm -lresolv $(shell $(PKG_CONFIG) --libs $(PACKAGES))
+LIBRARIES := -pthread -lm -liberty -lresolv $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
 PROTOS := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
 LIBRARY_SOURCES := $(wildcard src/*/*.c) $(PROTOS) $(BUILD)/generated/html_assets.c

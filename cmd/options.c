@@ -134,6 +134,31 @@ const struct argp duration_argp = {
     .parser = parse_duration,
 };
 
+enum { KEY_PAUSE = 0x100 };
+
+static error_t parse_stops(int key, char *argument, struct argp_state *state)
+{
+    (void)argument;
+    struct pp_stop_options *stops = state->input;
+    if (key != 'n' && key != KEY_PAUSE)
+        return ARGP_ERR_UNKNOWN;
+    *(key == 'n' ? &stops->native : &stops->pause) = true;
+    return 0;
+}
+
+const struct argp stops_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"native", 'n', NULL, 0,
+             "Add C, C++ and Rust frames; stops a running thread briefly for each sample",
+             GROUP_SAMPLING},
+            {"pause", KEY_PAUSE, NULL, 0,
+             "Stop a running thread briefly where pyprof may not use its core", GROUP_SAMPLING},
+            {0},
+        },
+    .parser = parse_stops,
+};
+
 enum { KEY_TYPE = 0x100 };
 
 static error_t parse_output(int key, char *argument, struct argp_state *state)

@@ -27,6 +27,7 @@ struct record_options {
     int rate;
     int64_t duration;
     bool source;
+    struct pp_stop_options stops;
     bool timeline;
     size_t type;
 };
@@ -59,6 +60,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     state->child_inputs[2] = &options->rate;
     state->child_inputs[3] = &options->output;
     state->child_inputs[4] = &options->source;
+    state->child_inputs[5] = &options->stops;
     return 0;
 }
 
@@ -77,6 +79,7 @@ static const struct argp record_argp = {
             {.argp = &rate_argp},
             {.argp = &output_argp},
             {.argp = &source_argp},
+            {.argp = &stops_argp},
             {0},
         },
     .doc = "Record where a Python program spends its CPU time and its wall time.\v"
@@ -151,17 +154,18 @@ static bool record(const struct record_options *options, struct session *session
     struct pp_sampler_options sampling = session_sampler_options(session);
     sampling.rate = options->rate;
     sampling.duration = options->duration;
+    sampling.stops = options->stops;
     sampling.timeline = options->timeline;
     PP_AUTO(pp_sources_drop) struct pp_sources sources = {.python_only = true};
     sampling.sources = options->source ? &sources : NULL;
     struct pp_sampler *sampler = pp_sampler_start(&sampling, error);
     if (!sampler)
         return false;
-    if (pp_sampler_quality(sampler).cores_out_of_reach)
+    if (pp_sampler_quality(sampler).cores_out_of_reach && !options->stops.pause && !options->stops.native)
         pp_page_paragraph(&page, PP_INK_WARNING, "Note:",
                           "The target may run on cores that pyprof may not. A stack that changes "
                           "there while it is read ends in " PP_MARKER_UNREADABLE
-                          ". To avoid that, let pyprof run on the target's cores.");
+                          ". To avoid that, let pyprof run on the target's cores, or use --pause.");
     bool interrupted = wait_for_end(session, sampler, options->duration);
 
     bool found_python = pp_sampler_stop(sampler, error);

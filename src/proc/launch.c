@@ -87,8 +87,12 @@ void pp_launch_forward(const struct pp_launch *launch, const struct signalfd_sig
 
 bool pp_launch_reap(struct pp_launch *launch)
 {
+    /* A wait also reports the sampler's stops of the command, which are not ours to collect. */
+    siginfo_t event = {0};
     int status;
-    if (!launch->ended && waitpid(launch->pid, &status, WNOHANG) == launch->pid) {
+    if (!launch->ended && !waitid(P_PID, launch->pid, &event, WEXITED | WNOHANG | WNOWAIT) &&
+        event.si_pid && event.si_code != CLD_TRAPPED &&
+        waitpid(launch->pid, &status, WNOHANG) == launch->pid) {
         launch->ended = true;
         launch->status =
             WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);

@@ -11,7 +11,7 @@
 /* Takes an O_PATH descriptor, which is safe to hold on a FIFO or a device, and opens its file if
  * that is the mapped one. Devices are not compared: on overlayfs and btrfs, `maps` and stat name
  * different ones. O_NONBLOCK is for a file on which the target holds a lease. */
-static int open_if_mapped(int handle, const struct pp_mapping *mapping)
+static int open_if_mapped(int handle, const struct pp_region *mapping)
 {
     PP_AUTO(pp_drop_fd) int owned = handle;
     struct stat status;
@@ -49,7 +49,7 @@ static const char *path_within(int root, const char *path)
                                                                                    : path;
 }
 
-static int open_by_path(const struct pp_process *process, const struct pp_mapping *mapping)
+static int open_by_path(const struct pp_process *process, const struct pp_region *mapping)
 {
     PP_AUTO(pp_drop_fd) int root = pp_process_open_entry(process, "root", O_PATH);
     if (root < 0)
@@ -57,7 +57,7 @@ static int open_by_path(const struct pp_process *process, const struct pp_mappin
     return open_if_mapped(walk_beneath(root, path_within(root, mapping->path)), mapping);
 }
 
-int pp_mapped_file_open(const struct pp_process *process, const struct pp_mapping *mapping)
+int pp_mapped_file_open(const struct pp_process *process, const struct pp_region *mapping)
 {
     /* This link is exact and reaches a deleted file, but it takes CAP_SYS_ADMIN. */
     char link[64];

@@ -36,7 +36,7 @@ static bool strip_suffix(char *text, const char *suffix)
     return true;
 }
 
-bool pp_mapping_parse(char *line, struct pp_mapping *mapping)
+bool pp_region_parse(char *line, struct pp_region *mapping)
 {
     if (!take_number(&line, 16, '-', &mapping->start) ||
         !take_number(&line, 16, ' ', &mapping->end) || mapping->end <= mapping->start ||
@@ -80,11 +80,11 @@ struct pp_image *pp_images_parse(FILE *maps)
 {
     struct pp_image *images = NULL;
     struct partial_image partial = {0};
-    const struct pp_mapping *head = &partial.image.head;
+    const struct pp_region *head = &partial.image.head;
     PP_AUTO(pp_drop_memory) char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
-        struct pp_mapping mapping;
-        if (!pp_mapping_parse(line, &mapping) || mapping.inode == 0)
+        struct pp_region mapping;
+        if (!pp_region_parse(line, &mapping) || mapping.inode == 0)
             continue;
         const bool same_file = mapping.inode == head->inode && mapping.device == head->device;
         /* Several segments of a small file can start in its first page, but data comes last. */

@@ -5,7 +5,7 @@
 
 #include "proc/process.h"
 
-struct pp_mapping {
+struct pp_region {
     uint64_t start, end;
     uint64_t offset; /* Into the file. */
     dev_t device;
@@ -16,12 +16,12 @@ struct pp_mapping {
 };
 
 /* Parses one line in place: `path` points into it. */
-bool pp_mapping_parse(char *line, struct pp_mapping *mapping);
+bool pp_region_parse(char *line, struct pp_region *mapping);
 
 /* One load of a file that has code: a program or a library. */
 struct pp_image {
-    struct pp_mapping head; /* The mapping of its first bytes. The image owns `path`. */
-    uint64_t end;           /* Of its last mapping. */
+    struct pp_region head; /* The mapping of its first bytes. The image owns `path`. */
+    uint64_t end;          /* Of its last mapping. */
 };
 
 /* An array (containers.h) in order of address, which pp_drop_images frees. It grows with the

@@ -10,6 +10,8 @@
 #include "base/clock.h"
 #include "base/containers.h"
 
+enum { STATUS_SIZE = 16384 }; /* The groups come early, and can be many. */
+
 static const char *const FILE_NAMES[PP_TASK_FILES] = {"schedstat", "syscall", "stat", "sched"};
 
 bool pp_task_exists(pid_t pid, pid_t tid)
@@ -178,9 +180,18 @@ bool pp_task_read_switches(struct pp_task *task, struct pp_task_switches *switch
            pp_parse_switches(text, switches);
 }
 
+int64_t pp_task_count_sleeps(const struct pp_task *task)
+{
+    char text[STATUS_SIZE];
+    PP_AUTO(pp_drop_fd) int fd = open_task_file(task, "status");
+    read_text(fd, text, sizeof text);
+    const char *count = value_of(text, "\nvoluntary_ctxt_switches");
+    return count ? strtoll(count, NULL, 10) : -1;
+}
+
 pid_t pp_task_inner_id(const struct pp_task *task, bool *nested)
 {
-    char text[16384]; /* The groups come first, and can be many. */
+    char text[STATUS_SIZE];
     PP_AUTO(pp_drop_fd) int fd = open_task_file(task, "status");
     read_text(fd, text, sizeof text);
     char *ids = (char *)value_of(text, "\nNSpid");

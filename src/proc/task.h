@@ -61,6 +61,9 @@ bool pp_task_read_stat(struct pp_task *task, struct pp_stat *stat);
 bool pp_task_read_call(struct pp_task *task, struct pp_task_call *call);
 bool pp_task_read_switches(struct pp_task *task, struct pp_task_switches *switches);
 
+/* How often the thread has given up its core by itself, or -1. */
+int64_t pp_task_count_sleeps(const struct pp_task *task);
+
 /* The thread's id in its own PID namespace; `nested` tells whether that differs from ours. */
 pid_t pp_task_inner_id(const struct pp_task *task, bool *nested);
 

@@ -24,7 +24,7 @@ struct numbering {
 
 /* What some location in a mapping lacks, and a viewer may therefore look up in the file. */
 struct gaps {
-    bool function, file, line;
+    bool nameless, line;
 };
 
 struct writer {
@@ -171,8 +171,8 @@ static void write_location(struct writer *writer, pp_id id)
 
     if (location->mapping) {
         struct gaps *gaps = &writer->gaps[location->mapping];
-        gaps->function |= !location->function;
-        gaps->file |= !writer->profile->functions[location->function].key.file;
+        /* A native frame without a file has only an offset for a name. */
+        gaps->nameless |= !writer->profile->functions[location->function].key.file;
         gaps->line |= !location->line;
     }
 }
@@ -200,8 +200,7 @@ static void write_mapping(struct writer *writer, pp_id id)
     record.file_offset = mapping->file_offset;
     record.filename = string_index(writer, id ? mapping->file : writer->profile->program);
     record.build_id = string_index(writer, mapping->build_id);
-    record.has_functions = !writer->gaps[id].function;
-    record.has_filenames = !writer->gaps[id].file;
+    record.has_functions = record.has_filenames = !writer->gaps[id].nameless;
     record.has_line_numbers = !writer->gaps[id].line;
     EMIT_RECORD(writer, mapping, &record);
 }

@@ -18,6 +18,7 @@ typedef uint32_t pp_id;
 #define PP_MARKER_UNREADABLE "[unreadable]"
 #define PP_MARKER_UNSAMPLED "[unsampled]"
 #define PP_MARKER_UNKNOWN "[unknown]" /* Another tool left a stack or a name empty. */
+#define PP_MARKER_GENERATED_CODE "[generated code]"
 #define PP_MARKER_GIL_WAIT "[gil wait]"
 #define PP_MARKER_GC "[gc]" /* Or "[gc gen 2]". */
 

@@ -324,6 +324,7 @@ enum pp_walk_result pp_walk(struct pp_walker *walker, struct pp_code_cache *code
     uint64_t exception_state = has_chunks ? pp_u64_at(state, layout->thread.exception_state) : 0;
     frames->attached =
         pp_has(layout->thread.attached) && pp_i32_at(state, layout->thread.attached) == 1;
+    frames->cframe = has_cframe ? leaf : 0;
     if (has_cframe)
         leaf = pp_snapshot_word(walk.snapshot, leaf + (uint64_t)layout->cframe.frame);
 

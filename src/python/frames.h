@@ -29,6 +29,7 @@ struct pp_frames {
     struct pp_frame *items; /* Root first. */
     size_t noted;           /* How many items still deserve the note that the caller gave them. */
     size_t kept;            /* How many were the same calls in the walk before. */
+    uint64_t cframe;        /* That of the innermost eval loop, where there are any. */
     uint32_t epoch;
     bool truncated; /* The root end is missing. */
     bool attached;  /* Its thread is running Python; only free-threaded builds need this. */

@@ -113,6 +113,7 @@ static struct look look_once(struct pp_target *target, struct pp_watched_state *
     look.runs_python = gil.enabled ? gil.locked && held_last : state->frames.attached;
     /* Only a holder's stack changes, and nobody else has taken the GIL since the tick began. */
     look.stood_still = !target->parallel && !held_last && gil.switches == target->gil.switches;
+    look.stood_still |= state->thread->stands_still;
     if (!may_be_running)
         return look;
 

@@ -94,7 +94,8 @@ static void add_sources(const struct pp_dump *dump, struct pp_dump_process *proc
         PP_EACH (frame, frames) {
             if (hmgeti(process->sources, frame->location) >= 0)
                 continue;
-            char *line = pp_source_line(&sources, frame->file, frame->line);
+            bool is_native = dump->profile->locations[frame->location].key.mapping;
+            char *line = is_native ? NULL : pp_source_line(&sources, frame->file, frame->line);
             struct pp_dump_source source = {
                 line, line && pp_source_changed_at(&sources, frame->file) > started};
             hmput(process->sources, frame->location, source);
@@ -126,6 +127,9 @@ static void complete(struct inspection *inspection, const struct pp_scout *scout
         arrput(dump->notes, pp_format("some frames lack their variables, as reading them all would "
                                       "take over %s. Try one process, with --no-subprocesses",
                                       pp_time_text(TIME_FOR_LOCALS).text));
+    const char *stop_refusal = pp_quality_stop_refusal(&scout->context->quality);
+    if (stop_refusal)
+        arrput(dump->notes, pp_strdup(stop_refusal));
     if (scout->refusal.kind > PP_ERROR_GONE && scout->refusal.kind != PP_ERROR_NOT_PYTHON)
         arrput(dump->notes, pp_format("not every process is shown: %s", scout->refusal.message));
 }
@@ -141,7 +145,7 @@ bool pp_inspect(const struct pp_sampler_options *options, bool with_locals, stru
         .on_first_reading = add_thread,
         .listener = &inspection,
     };
-    pp_context_begin(&context);
+    pp_context_begin(&context, options);
     struct pp_sampler_options now = *options;
     now.launched = now.waits = false;
     struct pp_scout scout;

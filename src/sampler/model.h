@@ -1,7 +1,9 @@
 /* What the sampler knows about a process and its threads. Private to this folder. */
 #pragma once
 
+#include "native/interleave.h"
 #include "proc/page_cache.h"
+#include "proc/stop.h"
 #include "proc/task.h"
 #include "profile/quality.h"
 #include "python/frames.h"
@@ -25,6 +27,17 @@ struct pp_batch {
 struct pp_target;
 struct pp_thread;
 
+/* The libraries that targets have in use, and room for the native stack at hand. */
+struct pp_native {
+    bool wanted;
+    struct pp_library **libraries;
+    struct pp_stack_copy copy;
+    struct pp_native_stack stack;
+    struct pp_piece *pieces;
+    struct pp_strand *strands;
+    pp_id *python; /* The Python stack and each stack of its callers, innermost first. */
+};
+
 /* What all targets share. */
 struct pp_context {
     struct pp_ledger ledger;
@@ -32,6 +45,9 @@ struct pp_context {
     struct pp_guest guest;
     struct pp_walker walker;
     struct pp_batch batch;
+    bool may_stop;
+    struct pp_stopper stopper;
+    struct pp_native native;
 
     /* The sampler's own thread, and when it last ran by its core's clock. */
     struct pp_task self;
@@ -98,15 +114,30 @@ struct pp_thread {
     struct pp_collection collection; /* Running only if its innermost frame is in it. */
     bool was_collecting;
     int home; /* The core on which to look at it, where threads run Python side by side. */
+
+    bool stands_still; /* For certain, during this capture. */
+    struct {
+        bool fragile; /* It makes system calls that a stop can make fail. */
+        int64_t sleeps, awake_since, retry_at;
+    } pause;
+    struct {
+        uint64_t stack_end;
+        struct pp_sleeping_place {
+            pp_id python, whole;
+            enum pp_state state;
+            uint64_t fingerprint; /* Of its native frames. */
+        } asleep;
+    } native;
 };
 
 struct pp_target {
     struct pp_context *context;
     struct pp_process *process;
     struct pp_runtime runtime;
-    struct pp_memory polite_heap; /* The process's, minding how long we have had the core. */
+    struct pp_memory polite_heap;     /* The process's, minding how long we have had the core. */
     struct pp_page_cache *name_pages; /* While many threads are read for the first time. */
     struct pp_code_cache codes;
+    struct pp_unwinder unwinder;
     struct pp_process_account account;
     bool nested;       /* It is in another PID namespace. */
     bool coarse_clock; /* No schedstat. */

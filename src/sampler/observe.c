@@ -6,6 +6,7 @@
 #include "sampler/activity.h"
 #include "sampler/capture.h"
 #include "sampler/collector.h"
+#include "sampler/native.h"
 #include "sampler/roster.h"
 #include "sampler/stacks.h"
 
@@ -40,18 +41,17 @@ static void follow(struct pp_target *target, struct pp_thread *thread)
 }
 
 static pp_id stack_with_state(struct pp_profile *profile, const struct pp_thread *thread,
-                              enum pp_state state)
+                              pp_id stack, enum pp_state state)
 {
     if (state == PP_STATE_GIL)
-        return pp_stack_with_marker(profile, thread->stack, PP_MARKER_GIL_WAIT);
+        return pp_stack_with_marker(profile, stack, PP_MARKER_GIL_WAIT);
     if (thread->collection.running)
-        return pp_stack_with_marker(profile, thread->stack,
-                                    pp_collection_marker(&thread->collection));
-    return thread->stack;
+        return pp_stack_with_marker(profile, stack, pp_collection_marker(&thread->collection));
+    return stack;
 }
 
-static void enter(struct pp_target *target, struct pp_thread *thread, enum pp_state state,
-                  const struct pp_moment *moment)
+static void enter(struct pp_target *target, struct pp_thread *thread, pp_id stack,
+                  enum pp_state state, const struct pp_moment *moment)
 {
     const struct pp_ledger *ledger = &target->context->ledger;
     if (moment->stalled_since)
@@ -59,7 +59,7 @@ static void enter(struct pp_target *target, struct pp_thread *thread, enum pp_st
                         pp_stack_with_marker(ledger->profile, 0, PP_MARKER_UNREADABLE),
                         PP_STATE_UNKNOWN);
     pp_account_move(ledger, &thread->account, moment->from,
-                    stack_with_state(ledger->profile, thread, state), state);
+                    stack_with_state(ledger->profile, thread, stack, state), state);
     /* One that has taken the GIL since the tick began was most likely woken by our own timer. */
     bool just_woke = thread->runs_python && !target->parallel && !target->gil.locked;
     if (state == PP_STATE_RUNNING && !just_woke)
@@ -68,13 +68,15 @@ static void enter(struct pp_target *target, struct pp_thread *thread, enum pp_st
 
 /* A server's worker is back where it always sleeps nearly every time that it has run. While the
  * GIL is free that gets only spot checks, and a sighting in one stands for those left out. */
-static enum pp_state find_state(struct pp_target *target, struct pp_thread *thread, int64_t *weight)
+static enum pp_state find_state(struct pp_target *target, struct pp_thread *thread, int64_t *weight,
+                                bool *assumed)
 {
     bool same_place = thread->stack == thread->sleeps_at;
     if (same_place && thread->times_asleep_here >= SLEEPS_THAT_MAKE_A_HABIT && !target->parallel &&
         !target->gil.locked && !thread->runs_python && !thread->ran_throughout &&
         !pp_activity_may_be_queueing(thread)) {
-        if (++thread->checks_left_out % SPOT_CHECK_INTERVAL)
+        *assumed = ++thread->checks_left_out % SPOT_CHECK_INTERVAL;
+        if (*assumed)
             return PP_STATE_BLOCKED;
         *weight *= SPOT_CHECK_INTERVAL;
     }
@@ -93,6 +95,7 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
                 const struct pp_moment *moment)
 {
     enum pp_state was = thread->account.current.key.state;
+    int64_t unreachable_before = target->context->quality.unreachable_ticks;
     thread->observed_round = moment->round;
     /* A stack that may be moving comes first, while this is still the tick's own instant. */
     bool captured =
@@ -118,14 +121,22 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
         pp_capture(target, thread, suspect, moment->now) == PP_CAPTURE_MOVED_ON)
         return;
     struct pp_moment weighted = *moment;
-    enum pp_state state = find_state(target, thread, &weighted.weight);
+    bool assumed = false;
+    enum pp_state state = find_state(target, thread, &weighted.weight, &assumed);
     if (state <= PP_STATE_RUNNABLE) {
         thread->quiet_ticks = 0;
         target->context->guest.borrowing |=
             suspect ? thread->core == sched_getcpu()
                     : state == PP_STATE_RUNNING && thread->ran_throughout;
     }
-    enter(target, thread, state, &weighted);
+    pp_id stack = thread->stack;
+    if (target->context->may_stop) {
+        bool lost_frames = thread->switches_at_read == UINT64_MAX;
+        stack = pp_native_stack(target, thread, state, assumed || asleep, moment);
+        if (lost_frames && thread->switches_at_read != UINT64_MAX)
+            target->context->quality.unreachable_ticks = unreachable_before;
+    }
+    enter(target, thread, stack, state, &weighted);
 
     if (thread->runs_python && state <= PP_STATE_RUNNABLE) {
         follow(target, thread);

@@ -21,6 +21,7 @@ static bool sleep_until(struct pp_rounds *rounds, int64_t deadline)
 {
     struct timespec time = pp_timespec(MIN(deadline, rounds->finish_at));
     pthread_mutex_unlock(&rounds->lock);
+    pp_stopper_await_stragglers(&rounds->context.stopper, MIN(deadline, rounds->finish_at));
     int status;
     do
         status = sem_clockwait(&rounds->stop, CLOCK_MONOTONIC, &time);

@@ -16,6 +16,7 @@ struct pp_sampler {
     pthread_t thread;
     sem_t started;
     bool attached, joined;
+    sigset_t handed_over; /* Signals that the caller blocks while the sampler runs. */
     struct pp_error error;
     int finished_fd;
     int64_t finished_at;  /* 0 while it runs. */
@@ -27,7 +28,7 @@ static void *run(void *argument)
     struct pp_sampler *sampler = argument;
     struct pp_rounds *rounds = &sampler->rounds;
     struct pp_context *context = &rounds->context;
-    pp_context_begin(context);
+    pp_context_begin(context, &sampler->options);
 
     pthread_mutex_lock(&rounds->lock);
     context->ledger.window_start = pp_now();
@@ -47,6 +48,15 @@ static void *run(void *argument)
     pthread_mutex_unlock(&rounds->lock);
     eventfd_write(sampler->finished_fd, 1);
     return NULL;
+}
+
+static void hand_over_suspension(struct pp_sampler *sampler)
+{
+    sigset_t before;
+    sigaddset(&sampler->handed_over, SIGTSTP);
+    pthread_sigmask(SIG_BLOCK, &sampler->handed_over, &before);
+    if (sigismember(&before, SIGTSTP))
+        sigemptyset(&sampler->handed_over);
 }
 
 struct pp_sampler *pp_sampler_start(const struct pp_sampler_options *options,
@@ -71,6 +81,8 @@ struct pp_sampler *pp_sampler_start(const struct pp_sampler_options *options,
         sampler->joined = true;
         pp_fail(&sampler->error, PP_ERROR_SYSTEM, "cannot start the sampler: %s", strerror(status));
     }
+    if (!status && (options->stops.native || options->stops.pause))
+        hand_over_suspension(sampler);
     while (!status && sem_wait(&sampler->started))
         continue;
     if (sampler->attached)
@@ -99,6 +111,7 @@ static void join(struct pp_sampler *sampler)
         return;
     sem_post(&sampler->rounds.stop);
     pthread_join(sampler->thread, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &sampler->handed_over, NULL);
     sampler->joined = true;
 }
 

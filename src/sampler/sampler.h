@@ -9,6 +9,12 @@
 
 struct pp_sources;
 
+/* Either lets the sampler stop a running thread for the length of a copy. */
+struct pp_stop_options {
+    bool native; /* Add native frames. */
+    bool pause;  /* Stop a thread whose core is out of reach, for its Python stack. */
+};
+
 struct pp_sampler_options {
     pid_t pid;         /* Or 0 for every Python process in reach, */
     const char *match; /* narrowed, if this is not NULL, to the command lines that it matches. */
@@ -18,6 +24,7 @@ struct pp_sampler_options {
      * CPU time from its start. */
     bool launched;
     bool timeline;    /* Keep each run of a stack apart, with its `start_ns`. */
+    struct pp_stop_options stops;
     int rate;         /* Samples a second. */
     int64_t duration; /* 0 for no limit. */
     /* If set, gets the file of each function. It is the sampler's until pp_sampler_stop. */
@@ -30,7 +37,8 @@ bool pp_sampler_check_match(const char *match, struct pp_error *error);
 struct pp_sampler;
 
 /* Attaches and starts. The new threads inherit the caller's signal mask. Only they change their
- * own scheduling, so the caller may still start processes. */
+ * own scheduling, so the caller may still start processes. With stops, only the sampler's thread
+ * may take SIGTSTP: the caller has it blocked until pp_sampler_stop, and so should older threads. */
 struct pp_sampler *pp_sampler_start(const struct pp_sampler_options *options,
                                     struct pp_error *error);
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "python/source.h"
+#include "native/imports.h"
 #include "sampler/target.h"
 
 #define CENSUS_INTERVAL (20 * PP_MILLISECOND)
@@ -214,6 +215,8 @@ bool pp_scout_start(struct pp_scout *scout, struct pp_context *context,
     *scout = (struct pp_scout){.context = context, .options = *options};
     pp_census_open(&scout->census);
     if (options->match && !compile_pattern(scout, error))
+        return false;
+    if (options->stops.native && !pp_imports_load(error))
         return false;
     if (options->pid && !options->launched) {
         /* For its error, and to turn a thread's id into its process's. */

@@ -7,6 +7,7 @@
 #include "sampler/activity.h"
 #include "sampler/batch.h"
 #include "sampler/capture.h"
+#include "sampler/native.h"
 #include "sampler/observe.h"
 #include "sampler/roster.h"
 
@@ -359,6 +360,7 @@ int64_t pp_target_close(struct pp_target *target, int64_t time)
     pp_account_settle_process(&target->context->ledger, &target->account,
                               process_cpu - target->cpu_at_start, settlement);
     pp_roster_free(target);
+    pp_native_close_target(target);
     pp_code_cache_clear(&target->codes);
     pp_process_close(target->process);
     free(target);

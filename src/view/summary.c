@@ -176,12 +176,20 @@ static void note_quality(const struct pp_page *page, int *notes, const struct pp
     if (unreachable >= 0.01)
         NOTE(page, notes,
              "%" PRId64 " of %" PRId64 " samples of running code lost frames, as the thread was on "
-             "a core that pyprof could not reach. Let pyprof run on the target's cores.",
+             "a core that pyprof could not reach. Let pyprof run on the target's cores, or "
+             "use --pause.",
              quality->unreachable_ticks, quality->busy_ticks);
     if (quality->states_withheld)
         NOTE(page, notes,
              "The kernel does not show what another user's threads wait for, so a wait for the GIL "
              "has the state \"unknown\". Give pyprof CAP_DAC_READ_SEARCH, or run it as that user.");
+    if (pp_quality_stop_refusal(quality))
+        NOTE(page, notes, "%s", pp_quality_stop_refusal(quality));
+    if (quality->failed_calls)
+        NOTE(page, notes,
+             "%" PRId64 " of %" PRId64 " stops made a system call of the target fail with EINTR. "
+             "Python retries such a call, but a C extension may not.",
+             quality->failed_calls, quality->stops);
     if (quality->rate_lowered)
         NOTE(page, notes,
              "The rate was lowered to keep the cost to the target small. The times are still "

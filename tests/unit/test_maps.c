@@ -23,15 +23,15 @@ static struct pp_image *images_of(const char *text)
 TEST(parses_a_line)
 {
     char line[] = "7f10-7f2a r-xp 0002b000 103:0f 4294967296     /a b/new\\012line (deleted)\n";
-    struct pp_mapping mapping;
-    assert_true(pp_mapping_parse(line, &mapping));
+    struct pp_region mapping;
+    assert_true(pp_region_parse(line, &mapping));
     assert_true(mapping.start == 0x7f10 && mapping.end == 0x7f2a && mapping.offset == 0x2b000);
     assert_true(mapping.device == makedev(0x103, 0xf) && mapping.inode == 4294967296);
     assert_true(mapping.readable && !mapping.writable && mapping.executable && mapping.deleted);
     assert_string_equal(mapping.path, "/a b/new\nline");
 
     char anonymous[] = "1000-2000 rw-p 00000000 00:00 0 \n";
-    assert_true(pp_mapping_parse(anonymous, &mapping));
+    assert_true(pp_region_parse(anonymous, &mapping));
     assert_string_equal(mapping.path, "");
 }
 
@@ -74,8 +74,8 @@ TEST(any_path_survives_and_any_damage_is_harmless)
 
         line[random_below(&seed, size)] = (char)random_below(&seed, 256);
         PP_AUTO(pp_drop_memory) char *cut = strndup(line, random_below(&seed, size + 1));
-        struct pp_mapping mapping;
-        if (pp_mapping_parse(cut, &mapping))
+        struct pp_region mapping;
+        if (pp_region_parse(cut, &mapping))
             assert_true(mapping.start < mapping.end);
     }
 }
@@ -107,7 +107,7 @@ static int open_as_mapped(const struct pp_process *process, const char *path, co
 {
     struct stat status;
     assert_int_equal(stat(real, &status), 0);
-    const struct pp_mapping mapping = {.inode = status.st_ino, .path = (char *)path};
+    const struct pp_region mapping = {.inode = status.st_ino, .path = (char *)path};
     PP_AUTO(pp_drop_fd) int fd = pp_mapped_file_open(process, &mapping);
     return fd;
 }

@@ -1,0 +1,32 @@
+/* libunwind and libelf, loaded only once native frames are wanted: as libraries of the program they
+ * would add a tenth to the memory of every run. Call their functions as `pp_imports.NAME(...)`. */
+#pragma once
+
+#include <gelf.h>
+#include <libunwind.h>
+
+#include "base/error.h"
+
+/* Exported for libunwind's own ptrace and core dump accessors, but declared in no header. */
+#define unw_search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
+int unw_search_unwind_table(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
+                            unw_proc_info_t *procedure, int with_unwind_info, void *argument);
+
+/* clang-format off */
+#define PP_UNWIND_IMPORTS(X) \
+    X(unw_create_addr_space) X(unw_set_caching_policy) X(unw_search_unwind_table) \
+    X(unw_init_remote) X(unw_step) X(unw_get_reg) X(unw_get_save_loc)
+#define PP_ELF_IMPORTS(X) \
+    X(elf_version) X(elf_begin) X(elf_memory) X(elf_end) X(elf_nextscn) X(elf_getscn) \
+    X(elf_getdata) X(gelf_getshdr) X(gelf_getsym)
+/* clang-format on */
+
+#define PP_IMPORT_FIELD(function) __typeof__(function) *function;
+
+extern struct pp_imports {
+    PP_UNWIND_IMPORTS(PP_IMPORT_FIELD)
+    PP_ELF_IMPORTS(PP_IMPORT_FIELD)
+} pp_imports;
+
+/* Must have succeeded before anything else in this folder is used. */
+bool pp_imports_load(struct pp_error *error);

@@ -1,0 +1,148 @@
+#include "native/symbol_table.h"
+
+#include <libiberty/demangle.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "native/imports.h"
+
+enum {
+    MAX_TABLE_SIZE = 256 << 20,
+    MAX_SECTIONS = 4096,
+    MAX_NAME = 4096, /* The demanglers recurse, and use stack in proportion. */
+};
+
+/* Of several names for a function, the public one is the plainest. */
+static size_t obscurity(const char *name)
+{
+    return strspn(name, "_") * MAX_NAME + strnlen(name, MAX_NAME - 1);
+}
+
+static int by_start(const void *left, const void *right, void *names)
+{
+    const struct pp_symbol *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    size_t first = obscurity((char *)names + a->name), second = obscurity((char *)names + b->name);
+    return (first < second) - (first > second); /* A search finds the last. */
+}
+
+static Elf_Data *section_data(Elf_Scn *section)
+{
+    GElf_Shdr header;
+    Elf_Data *data =
+        section && pp_imports.gelf_getshdr(section, &header) && header.sh_size <= MAX_TABLE_SIZE
+            ? pp_imports.elf_getdata(section, NULL)
+            : NULL;
+    return data && data->d_buf ? data : NULL;
+}
+
+static bool read_section(struct pp_symbol_table *table, Elf *elf, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    if (!section || !pp_imports.gelf_getshdr(section, &header))
+        return false;
+    Elf_Data *symbols = section_data(section);
+    const Elf_Data *names = section_data(pp_imports.elf_getscn(elf, header.sh_link));
+    if (!symbols || !names)
+        return false;
+    pp_symbol_table_free(table);
+    table->is_full = header.sh_type == SHT_SYMTAB;
+    table->names = memcpy(pp_alloc(names->d_size + 1), names->d_buf, names->d_size);
+    GElf_Sym symbol;
+    for (int i = 0; pp_imports.gelf_getsym(symbols, i, &symbol); i++)
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
+            symbol.st_size && symbol.st_name < names->d_size && table->names[symbol.st_name])
+            arrput(table->symbols,
+                   ((struct pp_symbol){symbol.st_value, MIN(symbol.st_size, UINT32_MAX),
+                                       symbol.st_name}));
+    if (table->symbols)
+        qsort_r(table->symbols, arrlenu(table->symbols), sizeof *table->symbols, by_start,
+                table->names);
+    return true;
+}
+
+static Elf_Scn *find_section(Elf *elf, GElf_Word type)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = pp_imports.elf_nextscn(elf, section));)
+        if (pp_imports.gelf_getshdr(section, &header) && header.sh_type == type)
+            return section;
+    return NULL;
+}
+
+static void read_elf(struct pp_symbol_table *table, Elf *elf)
+{
+    if (elf && !read_section(table, elf, find_section(elf, SHT_SYMTAB)) && !table->names)
+        read_section(table, elf, find_section(elf, SHT_DYNSYM));
+    pp_imports.elf_end(elf);
+}
+
+/* libelf sets memory aside for each section that a header claims. */
+static bool has_few_sections(const Elf64_Ehdr *header)
+{
+    return header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_shnum &&
+           header->e_shnum <= MAX_SECTIONS;
+}
+
+void pp_symbol_table_read_file(struct pp_symbol_table *table, int fd)
+{
+    Elf64_Ehdr header;
+    if (pread(fd, &header, sizeof header, 0) == sizeof header && has_few_sections(&header))
+        read_elf(table, pp_imports.elf_begin(fd, ELF_C_READ, NULL));
+}
+
+void pp_symbol_table_read_bytes(struct pp_symbol_table *table, char *bytes, size_t size)
+{
+    if (size >= sizeof(Elf64_Ehdr) && has_few_sections((const void *)bytes))
+        read_elf(table, pp_imports.elf_memory(bytes, size));
+}
+
+const struct pp_symbol *pp_symbol_table_find(const struct pp_symbol_table *table, uint64_t address)
+{
+    size_t low = 0, high = arrlenu(table->symbols);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (table->symbols[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct pp_symbol *symbol = low ? &table->symbols[low - 1] : NULL;
+    return symbol && address - symbol->start < symbol->size ? symbol : NULL;
+}
+
+void pp_symbol_table_free(struct pp_symbol_table *table)
+{
+    arrfree(table->symbols);
+    free(table->names);
+    *table = (struct pp_symbol_table){0};
+}
+
+/* A back reference can double a name's length, so the output needs a bound of its own. */
+static void append(const char *text, size_t length, void *name)
+{
+    size_t used = strlen(name);
+    memcpy((char *)name + used, text, MIN(length, MAX_NAME - used));
+}
+
+char *pp_readable_name(const char *symbol)
+{
+    char raw[MAX_NAME + 1], name[MAX_NAME + 1] = "";
+    snprintf(raw, sizeof raw, "%s", symbol);
+    if (rust_demangle_callback(raw, DMGL_NO_OPTS, append, name) && *name)
+        return pp_strdup(name);
+    memset(name, 0, sizeof name);
+    if (cplus_demangle_v3_callback(raw, DMGL_NO_OPTS, append, name) && *name)
+        return pp_strdup(name);
+    static const char *const SUFFIXES[] = {"@",          ".cold",     ".part", ".isra",
+                                           ".constprop", ".lto_priv", ".llvm", ".localalias"};
+    for (size_t i = 0; i < PP_COUNT(SUFFIXES); i++) {
+        char *suffix = strstr(raw, SUFFIXES[i]);
+        if (suffix && suffix != raw)
+            *suffix = '\0';
+    }
+    return pp_strdup(raw);
+}

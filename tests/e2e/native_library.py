@@ -1,0 +1,14 @@
+"""Builds programs/native_library.cc."""
+
+import subprocess
+
+from harness import PROGRAMS
+
+
+def build(path, *flags):
+    """Without frame pointers, unless the flags bring them back. Returns a target's environment."""
+    command = ["g++", "-O2", "-shared", "-fPIC", "-fomit-frame-pointer", "-Wl,--build-id"]
+    command += ["-fno-optimize-sibling-calls", *flags, "-o", path, PROGRAMS / "native_library.cc"]
+    subprocess.run(command, check=True)
+    path.chmod(0o755)
+    return {"NATIVE_LIBRARY": str(path)}
