@@ -14,6 +14,7 @@ pytest.register_assert_rewrite("harness", "pprof", "chain_rules")
 
 import interpreters
 import kernel
+import native_library
 from conditions import IS_ROOT, UNPRIVILEGED
 from harness import PROGRAMS, PYPROF, Child, Pyprof, Recording, Target
 
@@ -42,6 +43,12 @@ def stage():
             Path(shutil.copy(source, path)).chmod(0o644)
         Path(shutil.copy(PYPROF, path / "pyprof")).chmod(0o755)
         yield path
+
+
+@pytest.fixture(scope="session")
+def library(stage):
+    """The environment for a program of natives.py."""
+    return native_library.build(stage / "libplain.so")
 
 
 @pytest.fixture

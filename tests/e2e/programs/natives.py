@@ -130,6 +130,8 @@ def polling(loops=100_000, wait_us=200):
     while True:
         facts["failed"] += library.work_and_wait(poller.fileno(), loops, wait_us * 1000)
         facts["waits"] += 1
+        if facts["waits"] == 3000:
+            print("waited", flush=True)
 
 
 def counting_signals():
@@ -139,6 +141,20 @@ def counting_signals():
     while True:
         library.work(100_000)
         facts["signals"] = library.count_signals(signal.SIGRTMAX)
+
+
+def killing_children():
+    facts["reaped"] = 0
+    ready()
+    while True:
+        child = os.fork()
+        if not child:
+            signal.alarm(60)
+            forever(sum, range(1000))
+        time.sleep(0.02)
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        facts["reaped"] += 1
 
 
 def ending(status):
