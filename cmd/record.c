@@ -161,7 +161,8 @@ static bool record(const struct record_options *options, struct session *session
     struct pp_sampler *sampler = pp_sampler_start(&sampling, error);
     if (!sampler)
         return false;
-    if (pp_sampler_quality(sampler).cores_out_of_reach && !options->stops.pause && !options->stops.native)
+    if (pp_sampler_quality(sampler).cores_out_of_reach && !options->stops.pause &&
+        !options->stops.native)
         pp_page_paragraph(&page, PP_INK_WARNING, "Note:",
                           "The target may run on cores that pyprof may not. A stack that changes "
                           "there while it is read ends in " PP_MARKER_UNREADABLE

@@ -23,7 +23,7 @@ struct pp_sampler_options {
     /* We started the process, which may not have become Python yet: wait for that, and count its
      * CPU time from its start. */
     bool launched;
-    bool timeline;    /* Keep each run of a stack apart, with its `start_ns`. */
+    bool timeline; /* Keep each run of a stack apart, with its `start_ns`. */
     struct pp_stop_options stops;
     int rate;         /* Samples a second. */
     int64_t duration; /* 0 for no limit. */
@@ -38,7 +38,8 @@ struct pp_sampler;
 
 /* Attaches and starts. The new threads inherit the caller's signal mask. Only they change their
  * own scheduling, so the caller may still start processes. With stops, only the sampler's thread
- * may take SIGTSTP: the caller has it blocked until pp_sampler_stop, and so should older threads. */
+ * may take SIGTSTP: the caller has it blocked until pp_sampler_stop, and so should older threads.
+ */
 struct pp_sampler *pp_sampler_start(const struct pp_sampler_options *options,
                                     struct pp_error *error);
 

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "python/source.h"
 #include "native/imports.h"
+#include "python/source.h"
 #include "sampler/target.h"
 
 #define CENSUS_INTERVAL (20 * PP_MILLISECOND)

@@ -80,7 +80,9 @@ def test_dump_stops_a_running_thread(start, dump, library):
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer", "-O0"])
 def test_a_sleeper_is_unwound_without_its_registers(start, dump, folder, flag):
     flags = [flag, "-fno-omit-frame-pointer"] if flag == "-O0" else [flag]
-    target = start("natives.py", "calling_back", 1, env=native_library.build(folder / "a.so", *flags))
+    target = start(
+        "natives.py", "calling_back", 1, env=native_library.build(folder / "a.so", *flags)
+    )
     assert in_order(dump(target), "outer", "call_back", "inner", "ffi_call", "nap", ".*pause")
 
 
@@ -156,7 +158,9 @@ def test_a_nameless_frame_has_its_library_and_offset(start, record_until, folder
 
 def test_without_call_frame_information_the_python_stack_stays(start, record_until, folder):
     flags = ["-fno-asynchronous-unwind-tables", "-fno-exceptions"]
-    target = start("natives.py", "calling_back", 0, env=native_library.build(folder / "a.so", *flags))
+    target = start(
+        "natives.py", "calling_back", 0, env=native_library.build(folder / "a.so", *flags)
+    )
     profile = record_until(target, "outer", "inner", "hidden_spin")
     for sample in profile.under("hidden_spin"):
         python = [frame.function for frame in sample.frames if frame.line]
@@ -167,7 +171,9 @@ def test_without_call_frame_information_the_python_stack_stays(start, record_unt
 @pytest.mark.parametrize("python", ["3.11-musl"], indirect=True)
 def test_musl_keeps_its_python_stack(start, dump):
     functions = dump(start("natives.py", "sorting"))
-    assert in_order(functions, "<module>", "run", "sorting", "first", "third", "key", "last", "park")
+    assert in_order(
+        functions, "<module>", "run", "sorting", "first", "third", "key", "last", "park"
+    )
 
 
 @pytest.mark.root

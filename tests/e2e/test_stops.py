@@ -136,7 +136,9 @@ def test_pause_stops_nothing_within_reach(start, record):
 
 def test_under_a_debugger_there_are_python_stacks(start, spawn, record, pyprof):
     target = start("chains.py", "calls")
-    seize = f"import ctypes, time; ctypes.CDLL(None).ptrace(0x4206, {target.pid}, 0, 0); time.sleep(99)"
+    seize = (
+        f"import ctypes, time; ctypes.CDLL(None).ptrace(0x4206, {target.pid}, 0, 0); time.sleep(99)"
+    )
     spawn([sys.executable, "-c", seize])
     wait_until(lambda: not is_free(target.pid), "the target is traced")
     recording = record(target, "--native", seconds=0.2)
