@@ -15,7 +15,7 @@ struct dump_options {
     struct target_options target;
     struct pp_stop_options stops;
     int64_t after;
-    bool json, locals;
+    bool json, locals, tasks;
 };
 
 enum { KEY_AFTER = 0x100 };
@@ -28,6 +28,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->target;
         state->child_inputs[1] = &options->stops;
+        state->child_inputs[2] = &options->tasks;
         return 0;
     case 'j':
         options->json = true;
@@ -59,7 +60,9 @@ static const struct argp dump_argp = {
             {0},
         },
     .parser = parse_option,
-    .children = (const struct argp_child[]){{.argp = &target_argp}, {.argp = &stops_argp}, {0}},
+    .children =
+        (const struct argp_child[]){
+            {.argp = &target_argp}, {.argp = &stops_argp}, {.argp = &tasks_argp}, {0}},
     .doc = "Print what every thread of a Python program is doing now, innermost call first.\v"
            "The program may be hung or stopped, and is left as it is.\n\n"
            "Examples:\n"
@@ -94,6 +97,7 @@ static bool dump(const struct dump_options *options, struct session *session,
         session_release_signals(session);
     struct pp_sampler_options whom = session_sampler_options(session);
     whom.stops = options->stops;
+    whom.tasks = options->tasks;
     PP_AUTO(pp_dump_drop) struct pp_dump stacks;
     if (!pp_inspect(&whom, options->locals, &stacks, error))
         return false;

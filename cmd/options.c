@@ -161,6 +161,27 @@ const struct argp stops_argp = {
 
 enum { KEY_TYPE = 0x100 };
 
+enum { KEY_TASKS = 0x7a5 };
+
+static error_t parse_tasks(int key, char *argument, struct argp_state *state)
+{
+    (void)argument;
+    if (key != KEY_TASKS)
+        return ARGP_ERR_UNKNOWN;
+    *(bool *)state->input = true;
+    return 0;
+}
+
+const struct argp tasks_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"tasks", KEY_TASKS, NULL, 0, "Also show every asyncio task, and what it awaits",
+             GROUP_SAMPLING},
+            {0},
+        },
+    .parser = parse_tasks,
+};
+
 static error_t parse_output(int key, char *argument, struct argp_state *state)
 {
     struct output_options *output = state->input;

@@ -29,6 +29,7 @@ extern const struct argp target_argp;   /* struct target_options */
 extern const struct argp rate_argp;     /* int, in samples a second */
 extern const struct argp duration_argp; /* int64_t, untouched if none is given */
 extern const struct argp stops_argp;    /* struct pp_stop_options */
+extern const struct argp tasks_argp;    /* bool */
 extern const struct argp output_argp;   /* struct output_options */
 
 /* The file that was named, or else a new pyprof-DATE-TIME with the format's ending. */

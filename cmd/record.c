@@ -25,6 +25,7 @@ struct record_options {
     struct target_options target;
     struct output_options output;
     int rate;
+    bool tasks;
     int64_t duration;
     bool source;
     struct pp_stop_options stops;
@@ -50,7 +51,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     }
     if (key == ARGP_KEY_SUCCESS)
-        options->type = output_recording_type(&options->output, false, state);
+        options->type = output_recording_type(&options->output, options->tasks, state);
     if (key == ARGP_KEY_SUCCESS && !wants_page_too(options))
         source_check_format(options->source, options->output.format, state);
     if (key != ARGP_KEY_INIT)
@@ -61,6 +62,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     state->child_inputs[3] = &options->output;
     state->child_inputs[4] = &options->source;
     state->child_inputs[5] = &options->stops;
+    state->child_inputs[6] = &options->tasks;
     return 0;
 }
 
@@ -80,6 +82,7 @@ static const struct argp record_argp = {
             {.argp = &output_argp},
             {.argp = &source_argp},
             {.argp = &stops_argp},
+            {.argp = &tasks_argp},
             {0},
         },
     .doc = "Record where a Python program spends its CPU time and its wall time.\v"
@@ -153,6 +156,7 @@ static bool record(const struct record_options *options, struct session *session
     const struct pp_page page = message_page();
     struct pp_sampler_options sampling = session_sampler_options(session);
     sampling.rate = options->rate;
+    sampling.tasks = options->tasks;
     sampling.duration = options->duration;
     sampling.stops = options->stops;
     sampling.timeline = options->timeline;

@@ -20,6 +20,7 @@ struct top_options {
     struct target_options target;
     struct output_options output;
     int rate;
+    bool tasks;
     int64_t duration, interval;
     size_t type;
 };
@@ -48,6 +49,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         state->child_inputs[1] = &options->duration;
         state->child_inputs[2] = &options->rate;
         state->child_inputs[3] = &options->output;
+        state->child_inputs[4] = &options->tasks;
         return 0;
     case KEY_INTERVAL:
         if (!pp_parse_duration(argument, &options->interval, &error))
@@ -56,7 +58,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_SUCCESS:
         if (options->output.path && !strcmp(options->output.path, "-"))
             argp_error(state, "top prints its tables on standard output; give --output a file");
-        options->type = output_recording_type(&options->output, false, state);
+        options->type = output_recording_type(&options->output, options->tasks, state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -77,6 +79,7 @@ static const struct argp top_argp = {
             {.argp = &duration_argp},
             {.argp = &rate_argp},
             {.argp = &output_argp},
+            {.argp = &tasks_argp},
             {0},
         },
     .doc = "Show the hottest functions of a Python program, live.\v"
@@ -209,6 +212,7 @@ static bool watch(struct top *top, struct pp_error *error)
     const struct top_options *options = top->options;
     struct pp_sampler_options sampling = session_sampler_options(&top->session);
     sampling.rate = options->rate;
+    sampling.tasks = options->tasks;
     sampling.duration = options->duration;
     top->screen = pp_screen_open();
     top->sampler = pp_sampler_start(&sampling, error);

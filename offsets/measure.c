@@ -234,6 +234,82 @@ void measure_generator(void)
 #endif
 }
 
+void measure_await(void)
+{
+#if SINCE(11)
+    ABSENT(await.frame_object);
+    ABSENT(await.bytecode);
+    VALUE(await.created, FRAME_CREATED);
+#else
+    OFFSET(await.frame_object, PyGenObject, gi_frame);
+    OFFSET(await.bytecode, PyCodeObject, co_code);
+    ABSENT(await.created);
+#endif
+#if SINCE(14)
+    PUBLISHED(await.top, _PyInterpreterFrame, stackpointer, interpreter_frame.stackpointer);
+    ABSENT(await.depth);
+    ABSENT(await.base);
+#elif SINCE(11)
+    ABSENT(await.top);
+    OFFSET(await.depth, _PyInterpreterFrame, stacktop);
+    ABSENT(await.base);
+#elif SINCE(10)
+    ABSENT(await.top);
+    OFFSET(await.depth, PyFrameObject, f_stackdepth);
+    OFFSET(await.base, PyFrameObject, f_valuestack);
+#else
+    OFFSET(await.top, PyFrameObject, f_stacktop);
+    ABSENT(await.depth);
+    ABSENT(await.base);
+#endif
+#if SINCE(13)
+    VALUE(await.delegating, FRAME_SUSPENDED_YIELD_FROM);
+#else
+    ABSENT(await.delegating);
+#endif
+    VALUE(await.slot, SINCE(15) ? 2 : 1);
+    VALUE(await.wrapped, sizeof(PyObject));
+}
+
+/* Modules/_asynciomodule.c declares these structs for itself, so they are counted here in words
+ * past the object's header. The end-to-end tests hold them against each interpreter. */
+void measure_task(void)
+{
+#define WORDS(count) (sizeof(PyObject) + (count) * sizeof(void *))
+#define BY_VERSION(v8, v9, v10, v11, v13, v14)                                                     \
+    (SINCE(14) ? v14 : SINCE(13) ? v13 : SINCE(11) ? v11 : SINCE(10) ? v10 : SINCE(9) ? v9 : v8)
+    enum { FUTURE = BY_VERSION(11, 16, 17, 14, 11, 12), WAITER = FUTURE + SINCE(13) };
+    VALUE(task.future_size, WORDS(FUTURE));
+    VALUE(task.first_callback, WORDS(1));
+    VALUE(task.callbacks, WORDS(3));
+    VALUE(task.state, WORDS(BY_VERSION(7, 8, 9, 9, 10, 11)));
+    VALUE(task.waiter, WORDS(WAITER));
+    VALUE(task.coroutine, WORDS(WAITER + 1));
+    VALUE(task.name, WORDS(WAITER + 2));
+#if SINCE(14)
+    VALUE(task.node, WORDS(WAITER + 4));
+#else
+    ABSENT(task.node);
+#endif
+    OFFSET(task.outermost_exception_state, PyThreadState, exc_state);
+}
+
+void measure_callback(void)
+{
+    OFFSET(callback.base_type, PyTypeObject, tp_base);
+    OFFSET(callback.method_self, PyMethodObject, im_self);
+    OFFSET(callback.builtin_self, PyCFunctionObject, m_self);
+    OFFSET(callback.globals, PyFunctionObject, func_globals);
+    OFFSET(callback.closure, PyFunctionObject, func_closure);
+    OFFSET(callback.cell_value, PyCellObject, ob_ref);
+    VALUE(callback.partial_function, WORDS(0)); /* Modules/_functoolsmodule.c */
+    VALUE(callback.partial_arguments, WORDS(1));
+    OFFSET(callback.tuple_items, PyTupleObject, ob_item);
+    OFFSET(callback.list_items, PyListObject, ob_item);
+    OFFSET(set.mask, PySetObject, mask);
+    OFFSET(set.table, PySetObject, table);
+}
+
 void measure_code(void)
 {
     typedef PyCodeObject code;

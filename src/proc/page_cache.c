@@ -44,3 +44,8 @@ struct pp_page_cache *pp_page_cache_new(const struct pp_memory *source)
     cache->source = source;
     return cache;
 }
+
+void pp_page_cache_forget(struct pp_page_cache *cache)
+{
+    memset(cache->slots, 0, sizeof cache->slots);
+}

@@ -18,3 +18,5 @@ struct pp_page_cache {
 
 /* The caller frees it. */
 struct pp_page_cache *pp_page_cache_new(const struct pp_memory *source);
+/* Makes the next reads fetch their pages anew. */
+void pp_page_cache_forget(struct pp_page_cache *cache);

@@ -43,6 +43,9 @@ void pp_dump_drop(struct pp_dump *dump)
         PP_EACH (thread, process->threads)
             free_thread(thread);
         arrfree(process->threads);
+        PP_EACH (task, process->tasks)
+            free_thread(&task->thread);
+        arrfree(process->tasks);
         for (ptrdiff_t i = 0; i < hmlen(process->sources); i++)
             free(process->sources[i].value.line);
         hmfree(process->sources);

@@ -31,11 +31,17 @@ struct pp_dump_source {
     bool changed; /* Its file did, after the process started: it may not be the line that runs. */
 };
 
+struct pp_dump_task {
+    struct pp_dump_thread thread; /* Its own name, state and stack, and a `tid` while it runs. */
+    ptrdiff_t waiter;             /* The position of the task that waits for it, or -1. */
+};
+
 struct pp_dump_process {
     pid_t pid, parent;
     char python[24];
     bool stopped; /* By a signal or a debugger. */
     struct pp_dump_thread *threads;
+    struct pp_dump_task *tasks;
     struct {
         pp_id key; /* A location. */
         struct pp_dump_source value;
@@ -45,7 +51,7 @@ struct pp_dump_process {
 struct pp_dump {
     struct pp_profile *profile; /* Holds what the ids stand for. */
     struct pp_dump_process *processes;
-    bool with_locals;
+    bool with_locals, with_tasks;
     char **notes; /* What is missing, and why. */
 };
 

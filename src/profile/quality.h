@@ -23,6 +23,7 @@ struct pp_quality {
     bool rate_lowered;       /* To keep within the cost limit. The weights are still right. */
     bool cores_out_of_reach; /* The target may run on a core that pyprof may not. */
     bool coarse_cpu_clock;   /* The kernel has no schedstat, so CPU time comes in 10 ms steps. */
+    bool too_many_tasks;     /* A process had more than can be followed, so some are missing. */
     bool states_withheld;    /* The `syscall` files do not open, so some states are `unknown`. */
 };
 

@@ -122,6 +122,19 @@ static int32_t read_index(const struct pp_dict *dict, uint64_t slot)
 
 typedef bool key_test(const struct pp_runtime *runtime, uint64_t key, const void *wanted);
 
+static uint64_t slot_of(const struct pp_dict *dict, uint64_t index)
+{
+    const uint64_t entry_words = dict->stores_hashes ? 3 : 2;
+    return dict->values ? dict->values + index * 8
+                        : dict->entries + (index + 1) * entry_words * 8 - 8;
+}
+
+static uint64_t value_in(const struct pp_runtime *runtime, uint64_t slot)
+{
+    return slot ? pp_read_word(runtime->heap, slot) : 0;
+}
+
+/* Returns where the value is kept. */
 static uint64_t find(const struct pp_dict *dict, uint64_t hash, key_test *equals,
                      const void *wanted)
 {
@@ -134,7 +147,7 @@ static uint64_t find(const struct pp_dict *dict, uint64_t hash, key_test *equals
         struct entry entry = {.hash = hash};
         if (index >= 0 && read_entry(dict, index, &entry) && entry.hash == hash &&
             equals(dict->runtime, entry.key, wanted))
-            return value_of(dict, index, &entry);
+            return slot_of(dict, index);
         perturbation >>= 5;
         slot = slot * 5 + perturbation + 1;
     }
@@ -152,7 +165,7 @@ static bool is_int(const struct pp_runtime *runtime, uint64_t key, const void *w
     return pp_read_int(runtime, key, &number) && number == *(const int64_t *)wanted;
 }
 
-uint64_t pp_dict_find_str(const struct pp_dict *dict, const char *ascii)
+static uint64_t find_str(const struct pp_dict *dict, const char *ascii)
 {
     const struct pp_runtime *runtime = dict->runtime;
     if (runtime->str_hash.rounds)
@@ -160,20 +173,30 @@ uint64_t pp_dict_find_str(const struct pp_dict *dict, const char *ascii)
     struct entry entry;
     for (uint64_t index = 0; index < MAX_SCANNED && read_entry(dict, index, &entry); index++)
         if (pp_str_equals(runtime, entry.key, ascii))
-            return value_of(dict, index, &entry);
+            return slot_of(dict, index);
     return 0;
+}
+
+uint64_t pp_dict_find_str(const struct pp_dict *dict, const char *ascii)
+{
+    return value_in(dict->runtime, find_str(dict, ascii));
 }
 
 uint64_t pp_dict_find_int(const struct pp_dict *dict, int64_t number)
 {
     const int64_t hash = number % ((INT64_C(1) << 61) - 1);
-    return find(dict, hash == -1 ? -2 : hash, is_int, &number);
+    return value_in(dict->runtime, find(dict, hash == -1 ? -2 : hash, is_int, &number));
+}
+
+uint64_t pp_attribute_slot(const struct pp_runtime *runtime, uint64_t object, const char *name)
+{
+    struct pp_dict dict;
+    return pp_dict_open_attributes(runtime, object, &dict) ? find_str(&dict, name) : 0;
 }
 
 uint64_t pp_attribute(const struct pp_runtime *runtime, uint64_t object, const char *name)
 {
-    struct pp_dict dict;
-    return pp_dict_open_attributes(runtime, object, &dict) ? pp_dict_find_str(&dict, name) : 0;
+    return value_in(runtime, pp_attribute_slot(runtime, object, name));
 }
 
 uint64_t pp_module(const struct pp_runtime *runtime, uint64_t interpreter, const char *name)

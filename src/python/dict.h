@@ -28,4 +28,6 @@ bool pp_dict_next(const struct pp_dict *dict, uint64_t *position, uint64_t *key,
 uint64_t pp_dict_find_str(const struct pp_dict *dict, const char *ascii);
 uint64_t pp_dict_find_int(const struct pp_dict *dict, int64_t number);
 uint64_t pp_attribute(const struct pp_runtime *runtime, uint64_t object, const char *name);
+/* Where the attribute's value is kept, for a caller that wants to see whether it changes. */
+uint64_t pp_attribute_slot(const struct pp_runtime *runtime, uint64_t object, const char *name);
 uint64_t pp_module(const struct pp_runtime *runtime, uint64_t interpreter, const char *name);

@@ -157,6 +157,12 @@ static int32_t resolve_frame(const struct walk *walk, struct pp_frame *frame)
     return code->frame_size;
 }
 
+bool pp_frame_resolve(struct pp_code_cache *codes, int64_t now, struct pp_frame *frame)
+{
+    const struct walk walk = {.codes = codes, .layout = &codes->runtime->layout, .now = now};
+    return resolve_frame(&walk, frame) >= 0;
+}
+
 static const struct pp_data_chunk *chunk_of(const struct walk *walk, uint64_t address)
 {
     PP_EACH (chunk, walk->walker->chunks)

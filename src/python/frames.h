@@ -62,5 +62,8 @@ enum pp_walk_result pp_walk(struct pp_walker *walker, struct pp_code_cache *code
                             uint64_t thread_state, uint64_t id, int64_t now,
                             struct pp_frames *frames);
 
+/* Fills in the rest of a frame from its `raw` part. False if that is no frame. */
+bool pp_frame_resolve(struct pp_code_cache *codes, int64_t now, struct pp_frame *frame);
+
 void pp_walker_free(struct pp_walker *walker);
 void pp_frames_free(struct pp_frames *frames);

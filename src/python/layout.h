@@ -78,6 +78,30 @@ struct pp_layout {
         int32_t exception_state;
         int32_t running; /* No offset: the value of `state` while it executes. */
     } generator;
+    struct { /* What a suspended generator or coroutine awaits: it is on its frame's value stack. */
+        int32_t frame_object; /* gi_frame, a pointer that is null once it is done (up to 3.10). */
+        int32_t top;          /* In the frame: a pointer just past the stack's last value, */
+        int32_t depth;        /* or an int that counts values, */
+        int32_t base;         /* from where this points, or else from the locals. */
+        int32_t slot;         /* No offset: which value it is, counted down from the top. */
+        int32_t bytecode;     /* co_code (up to 3.10). */
+        int32_t created, delegating; /* No offsets: values of the generator's `state`. */
+        int32_t wrapped;             /* The generator in an asend object or a like wrapper. */
+    } await;
+    struct { /* The C classes of _asyncio. */
+        int32_t future_size, first_callback, callbacks, state;
+        int32_t waiter, coroutine, name;
+        int32_t node;                      /* Its links in a list of tasks (3.14 on). */
+        int32_t outermost_exception_state; /* The struct itself, in a thread state. */
+    } task;
+    struct {
+        int32_t base_type;
+        int32_t method_self, builtin_self, globals, closure, cell_value;
+        int32_t partial_function, partial_arguments, tuple_items, list_items;
+    } callback;
+    struct {
+        int32_t mask, table;
+    } set;
     struct {
         int32_t size; /* Of the fixed part. */
         int32_t name, qualified_name, filename, first_line, line_table;

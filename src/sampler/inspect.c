@@ -7,18 +7,18 @@
 #include "python/source.h"
 #include "sampler/context.h"
 #include "sampler/scout.h"
+#include "sampler/task_dump.h"
 
 /* A bound on the time, and so on the memory, that a target can make its variables take. */
 #define TIME_FOR_LOCALS (3 * PP_SECOND)
 
 struct inspection {
     struct pp_dump *dump;
-    const struct pp_target **targets; /* One for each of the dump's processes. */
+    struct pp_target **targets; /* One for each of the dump's processes. */
     int64_t time_in_locals;
 };
 
-static struct pp_dump_process *process_of(struct inspection *inspection,
-                                          const struct pp_target *target)
+static struct pp_dump_process *process_of(struct inspection *inspection, struct pp_target *target)
 {
     if (!arrlen(inspection->targets) || arrlast(inspection->targets) != target) {
         struct pp_dump_process process = {.pid = target->process->pid};
@@ -80,6 +80,22 @@ static void add_thread(void *listener, struct pp_target *target, struct pp_threa
     target->hops_left += !target->hops_left;
 }
 
+static void add_sources_of(const struct pp_dump *dump, struct pp_dump_process *process,
+                           const struct pp_dump_thread *thread, struct pp_sources *sources,
+                           int64_t started)
+{
+    PP_AUTO(pp_drop_array) struct pp_dump_frame *frames = pp_dump_frames(dump, process, thread);
+    PP_EACH (frame, frames) {
+        if (hmgeti(process->sources, frame->location) >= 0)
+            continue;
+        bool is_native = dump->profile->locations[frame->location].key.mapping;
+        char *line = is_native ? NULL : pp_source_line(sources, frame->file, frame->line);
+        struct pp_dump_source source = {line, line && pp_source_changed_at(sources, frame->file) >
+                                                          started};
+        hmput(process->sources, frame->location, source);
+    }
+}
+
 static void add_sources(const struct pp_dump *dump, struct pp_dump_process *process,
                         const struct pp_process *live, const struct pp_stat *stat)
 {
@@ -87,20 +103,11 @@ static void add_sources(const struct pp_dump *dump, struct pp_dump_process *proc
     const int64_t started =
         pp_clock(CLOCK_REALTIME) - pp_clock(CLOCK_BOOTTIME) + stat->started + 10 * PP_MILLISECOND;
     PP_AUTO(pp_sources_drop) struct pp_sources sources = {.process = live};
-    PP_EACH (thread, process->threads) {
-        if (thread != process->threads && thread->stack == thread[-1].stack)
-            continue;
-        PP_AUTO(pp_drop_array) struct pp_dump_frame *frames = pp_dump_frames(dump, process, thread);
-        PP_EACH (frame, frames) {
-            if (hmgeti(process->sources, frame->location) >= 0)
-                continue;
-            bool is_native = dump->profile->locations[frame->location].key.mapping;
-            char *line = is_native ? NULL : pp_source_line(&sources, frame->file, frame->line);
-            struct pp_dump_source source = {
-                line, line && pp_source_changed_at(&sources, frame->file) > started};
-            hmput(process->sources, frame->location, source);
-        }
-    }
+    PP_EACH (thread, process->threads)
+        if (thread == process->threads || thread->stack != thread[-1].stack)
+            add_sources_of(dump, process, thread, &sources, started);
+    PP_EACH (task, process->tasks)
+        add_sources_of(dump, process, &task->thread, &sources, started);
 }
 
 static int main_thread_first(const void *left, const void *right, void *pid)
@@ -121,6 +128,7 @@ static void complete(struct inspection *inspection, const struct pp_scout *scout
         }
         qsort_r(process->threads, arrlenu(process->threads), sizeof *process->threads,
                 main_thread_first, &process->pid);
+        process->tasks = dump->with_tasks ? pp_task_dump(inspection->targets[i]) : NULL;
         add_sources(dump, process, inspection->targets[i]->process, &stat);
     }
     if (inspection->time_in_locals >= TIME_FOR_LOCALS)
@@ -130,6 +138,8 @@ static void complete(struct inspection *inspection, const struct pp_scout *scout
     const char *stop_refusal = pp_quality_stop_refusal(&scout->context->quality);
     if (stop_refusal)
         arrput(dump->notes, pp_strdup(stop_refusal));
+    if (scout->context->quality.too_many_tasks)
+        arrput(dump->notes, pp_strdup("some asyncio tasks are missing, as there are too many"));
     if (scout->refusal.kind > PP_ERROR_GONE && scout->refusal.kind != PP_ERROR_NOT_PYTHON)
         arrput(dump->notes, pp_format("not every process is shown: %s", scout->refusal.message));
 }
@@ -138,7 +148,8 @@ bool pp_inspect(const struct pp_sampler_options *options, bool with_locals, stru
                 struct pp_error *error)
 {
     *dump = (struct pp_dump){.profile = pp_profile_new_recording(PP_SECOND, false),
-                             .with_locals = with_locals};
+                             .with_locals = with_locals,
+                             .with_tasks = options->tasks};
     struct inspection inspection = {.dump = dump};
     struct pp_context context = {
         .ledger = {.profile = dump->profile, .period = PP_SECOND, .window_start = pp_now()},

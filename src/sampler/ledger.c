@@ -65,10 +65,15 @@ void pp_account_hold(const struct pp_ledger *ledger, struct pp_thread_account *a
     account->last_sighting = 0;
 }
 
+bool pp_ledger_folds_ended_processes(const struct pp_ledger *ledger)
+{
+    return ledger->ended_processes >= MAX_ENDED_LABELS;
+}
+
 static pp_id process_labels(const struct pp_ledger *ledger,
                             const struct pp_process_account *process, enum pp_settlement settlement)
 {
-    bool folded = settlement == PP_PROCESS_ENDED && ledger->ended_processes >= MAX_ENDED_LABELS;
+    bool folded = settlement == PP_PROCESS_ENDED && pp_ledger_folds_ended_processes(ledger);
     return folded ? 0 : pp_profile_number_label(ledger->profile, 0, "pid", process->pid);
 }
 

@@ -28,6 +28,9 @@ struct pp_ledger {
     int ended_threads, ended_processes, short_lived_functions; /* In this window. */
 };
 
+/* Whether so many processes have ended in this window that the next ones lose their label. */
+bool pp_ledger_folds_ended_processes(const struct pp_ledger *ledger);
+
 struct pp_process_account {
     pid_t pid;
     int64_t settled_cpu;

@@ -11,6 +11,7 @@
 #include "python/thread_names.h"
 #include "sampler/guest.h"
 #include "sampler/ledger.h"
+#include "sampler/task_ledger.h"
 
 /* Several threads' plans, fetched in one call. */
 struct pp_batch {
@@ -48,6 +49,10 @@ struct pp_context {
     bool may_stop;
     struct pp_stopper stopper;
     struct pp_native native;
+
+    bool with_tasks;
+    struct pp_task_ledger task_ledger;
+    int64_t task_cpu; /* Ours, on tasks, since costs were last reviewed. */
 
     /* The sampler's own thread, and when it last ran by its core's clock. */
     struct pp_task self;
@@ -139,8 +144,9 @@ struct pp_target {
     struct pp_code_cache codes;
     struct pp_unwinder unwinder;
     struct pp_process_account account;
-    bool nested;       /* It is in another PID namespace. */
-    bool coarse_clock; /* No schedstat. */
+    struct pp_tasks *tasks; /* NULL unless asyncio tasks are sampled. */
+    bool nested;            /* It is in another PID namespace. */
+    bool coarse_clock;      /* No schedstat. */
     bool calls_withheld;
     bool sees_births; /* A thread that we find now is new. */
     bool gone;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "sampler/target.h"
+#include "sampler/tasks.h"
 
 #define REVIEW_INTERVAL (250 * PP_MILLISECOND)
 /* However far behind we are, the thread that we displaced gets to run between two ticks. */
@@ -141,6 +142,8 @@ static bool tick(struct pp_rounds *rounds, struct pp_visit *first, struct pp_vis
             pp_guest_mind_the_time(&context->guest);
         look(rounds, visit, doubtful);
     }
+    for (const struct pp_visit *visit = first; context->with_tasks && visit < end; visit++)
+        pp_tasks_work(visit->member->target->tasks, &visit->member->moment);
     return goes_on;
 }
 
@@ -182,7 +185,9 @@ static void review_costs(struct pp_rounds *rounds, int64_t now)
     int64_t own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID), spent = 1;
     PP_EACH (member, rounds->scout.attached)
         spent += (*member)->pace.spent;
-    double scale = MIN((double)(own_cpu - context->quality.own_cpu) / (double)spent, 1.5);
+    int64_t on_threads = own_cpu - context->quality.own_cpu - context->task_cpu;
+    context->task_cpu = 0;
+    double scale = MIN((double)on_threads / (double)spent, 1.5);
     PP_EACH (member, rounds->scout.attached) {
         struct pp_pace *pace = &(*member)->pace;
         pp_pace_review(pace, (int64_t)(scale * (double)pace->spent), now - rounds->reviewed_at,

@@ -67,10 +67,11 @@ struct pp_sampler *pp_sampler_start(const struct pp_sampler_options *options,
     sampler->options = *options;
     sampler->epoch_offset = pp_clock(CLOCK_REALTIME) - pp_now();
     sampler->rounds.context.ledger = (struct pp_ledger){
-        .profile = pp_profile_new_recording(period, false),
+        .profile = pp_profile_new_recording(period, options->tasks),
         .period = period,
         .timeline = options->timeline,
     };
+    sampler->rounds.context.with_tasks = options->tasks;
     pthread_mutex_init(&sampler->rounds.lock, NULL);
     sem_init(&sampler->rounds.stop, 0, 0);
     sem_init(&sampler->started, 0, 0);
@@ -132,7 +133,7 @@ struct pp_profile *pp_sampler_take(struct pp_sampler *sampler)
 {
     struct pp_rounds *rounds = &sampler->rounds;
     struct pp_ledger *ledger = &rounds->context.ledger;
-    struct pp_profile *taken = pp_profile_new_recording(ledger->period, false);
+    struct pp_profile *taken = pp_profile_new_recording(ledger->period, sampler->options.tasks);
     pthread_mutex_lock(&rounds->lock);
     int64_t end = sampler->finished_at ? sampler->finished_at : pp_now();
     if (sampler->finished_at) {
@@ -140,10 +141,12 @@ struct pp_profile *pp_sampler_take(struct pp_sampler *sampler)
         struct pp_profile *empty = taken;
         taken = ledger->profile;
         ledger->profile = empty;
+        pp_task_ledger_take(&rounds->context.task_ledger, taken, taken);
     } else {
         PP_EACH (member, rounds->scout.attached)
             pp_target_settle((*member)->target, end);
         pp_profile_merge(taken, ledger->profile);
+        pp_task_ledger_take(&rounds->context.task_ledger, ledger->profile, taken);
         taken->program =
             pp_profile_string(taken, pp_profile_text(ledger->profile, ledger->profile->program));
         pp_profile_clear_samples(ledger->profile);
@@ -162,6 +165,7 @@ void pp_sampler_free(struct pp_sampler *sampler)
         return;
     join(sampler);
     pp_profile_free(sampler->rounds.context.ledger.profile);
+    pp_task_ledger_free(&sampler->rounds.context.task_ledger);
     pp_drop_fd(&sampler->finished_fd);
     free(sampler);
 }

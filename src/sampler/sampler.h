@@ -24,6 +24,7 @@ struct pp_sampler_options {
      * CPU time from its start. */
     bool launched;
     bool timeline; /* Keep each run of a stack apart, with its `start_ns`. */
+    bool tasks;    /* Sample asyncio tasks too, as the value type `task`. */
     struct pp_stop_options stops;
     int rate;         /* Samples a second. */
     int64_t duration; /* 0 for no limit. */

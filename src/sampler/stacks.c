@@ -42,6 +42,19 @@ static pp_id location_of(struct pp_ledger *ledger, const struct pp_code_cache *c
     return note.value;
 }
 
+bool pp_stack_push_frame(struct pp_ledger *ledger, const struct pp_code_cache *codes, pp_id *stack,
+                         const struct pp_frame *frame)
+{
+    struct pp_profile *profile = ledger->profile;
+    if (!frame->code)
+        return true;
+    struct pp_stack pushed = {*stack, location_of(ledger, codes, frame->code, frame->offset)};
+    bool fits = hmlen(profile->stacks) < MAX_STACKS || hmgeti(profile->stacks, pushed) >= 0;
+    *stack = fits ? pp_profile_stack(profile, pushed.callers, pushed.location)
+                  : pp_stack_with_marker(profile, *stack, PP_MARKER_TRUNCATED);
+    return fits;
+}
+
 pp_id pp_stack_of_frames(struct pp_ledger *ledger, const struct pp_code_cache *codes,
                          struct pp_watched_state *state, pp_id base, size_t depth)
 {
@@ -55,13 +68,8 @@ pp_id pp_stack_of_frames(struct pp_ledger *ledger, const struct pp_code_cache *c
     for (; frames->noted < depth; frames->noted++) {
         struct pp_frame *frame = &frames->items[frames->noted];
         frame->note = frames->noted ? frame[-1].note : base;
-        if (!frame->code)
-            continue;
-        struct pp_stack stack = {frame->note,
-                                 location_of(ledger, codes, frame->code, frame->offset)};
-        if (hmlen(profile->stacks) >= MAX_STACKS && hmgeti(profile->stacks, stack) < 0)
-            return pp_stack_with_marker(profile, frame->note, PP_MARKER_TRUNCATED);
-        frame->note = pp_profile_stack(profile, stack.callers, stack.location);
+        if (!pp_stack_push_frame(ledger, codes, &frame->note, frame))
+            return frame->note;
     }
     return depth ? frames->items[depth - 1].note : base;
 }

@@ -11,4 +11,9 @@ pp_id pp_stack_of_frames(struct pp_ledger *ledger, const struct pp_code_cache *c
 pp_id pp_stack_split_by_marker(struct pp_profile *profile, const struct pp_watched_state *state,
                                size_t boundary, const char *marker);
 
+/* Adds the frame, unless Python would not show it. False if the profile has no room for new stacks:
+ * this one then ends in a marker, and must grow no further. */
+bool pp_stack_push_frame(struct pp_ledger *ledger, const struct pp_code_cache *codes, pp_id *stack,
+                         const struct pp_frame *frame);
+
 pp_id pp_stack_with_marker(struct pp_profile *profile, pp_id stack, const char *marker);

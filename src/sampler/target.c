@@ -10,6 +10,7 @@
 #include "sampler/native.h"
 #include "sampler/observe.h"
 #include "sampler/roster.h"
+#include "sampler/tasks.h"
 
 enum {
     QUIET_TICKS_TO_COOL = 12,
@@ -325,6 +326,7 @@ struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t 
             pp_profile_string(context->ledger.profile, target->runtime.path);
     }
     probe_kernel(target);
+    target->tasks = context->with_tasks ? pp_tasks_open(target) : NULL;
     target->sees_births = cpu_at_start >= 0;
     read_everything(target, cpu_at_start);
     target->sees_births = true;
@@ -334,6 +336,8 @@ struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t 
 void pp_target_settle(struct pp_target *target, int64_t time)
 {
     struct pp_ledger *ledger = &target->context->ledger;
+    if (target->tasks)
+        pp_tasks_settle(target->tasks, time);
     for (ptrdiff_t i = 0; i < hmlen(target->threads); i++) {
         struct pp_thread *thread = target->threads[i].value;
         pp_account_settle_thread(ledger, &target->account, &thread->account, time, thread->task.tid,
@@ -351,6 +355,8 @@ int64_t pp_target_close(struct pp_target *target, int64_t time)
     poll_hot_threads(target, &moment);
     sweep(target, process_cpu, &moment);
     process_cpu = MAX(process_cpu, target->known_cpu);
+    if (target->tasks)
+        pp_tasks_close(target->tasks, time);
     while (hmlen(target->threads)) {
         struct pp_thread *thread = target->threads[hmlen(target->threads) - 1].value;
         if (!target->gone && !thread->ended && thread->hot)

@@ -22,6 +22,32 @@ static void describe_frame(json_object *object, const struct pp_dump_frame *fram
     }
 }
 
+static void describe_stack(json_object *object, const struct pp_dump *dump,
+                           struct pp_dump_process *process, const struct pp_dump_thread *thread)
+{
+    json_object *list = pp_json_add_array(object, "frames");
+    PP_AUTO(pp_drop_array) struct pp_dump_frame *frames = pp_dump_frames(dump, process, thread);
+    PP_EACH (frame, frames)
+        describe_frame(pp_json_append_object(list), frame);
+}
+
+static void describe_tasks(json_object *object, const struct pp_dump *dump,
+                           struct pp_dump_process *process)
+{
+    json_object *tasks = pp_json_add_array(object, "tasks");
+    PP_EACH (task, process->tasks) {
+        json_object *entry = pp_json_append_object(tasks);
+        json_object_object_add(entry, "id", json_object_new_int64(task - process->tasks));
+        pp_json_add_text(entry, "name", task->thread.name);
+        pp_json_add_text(entry, "state", task->thread.state);
+        json_object_object_add(entry, "tid",
+                               task->thread.tid ? json_object_new_int(task->thread.tid) : NULL);
+        json_object_object_add(entry, "awaited_by",
+                               task->waiter < 0 ? NULL : json_object_new_int64(task->waiter));
+        describe_stack(entry, dump, process, &task->thread);
+    }
+}
+
 static void describe_process(json_object *object, const struct pp_dump *dump,
                              struct pp_dump_process *process)
 {
@@ -36,11 +62,10 @@ static void describe_process(json_object *object, const struct pp_dump *dump,
         pp_json_add_text(entry, "name", thread->name);
         pp_json_add_text(entry, "state", thread->state);
         json_object_object_add(entry, "holds_gil", json_object_new_boolean(thread->holds_gil));
-        json_object *list = pp_json_add_array(entry, "frames");
-        PP_AUTO(pp_drop_array) struct pp_dump_frame *frames = pp_dump_frames(dump, process, thread);
-        PP_EACH (frame, frames)
-            describe_frame(pp_json_append_object(list), frame);
+        describe_stack(entry, dump, process, thread);
     }
+    if (dump->with_tasks)
+        describe_tasks(object, dump, process);
 }
 
 void pp_dump_print_json(FILE *out, const struct pp_dump *dump)

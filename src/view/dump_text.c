@@ -1,6 +1,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "view/dump.h"
+#include "view/task_tree.h"
 
 enum { REPEATS_SHOWN = 3 }; /* As in a traceback. */
 
@@ -28,7 +29,7 @@ static void print_frame(const struct pp_page *page, const struct pp_dump_frame *
         fputs("        ", page->out);
         print_text(page, PP_INK_FAINT, frame->source.line);
         if (frame->source.changed)
-            pp_page_print(page, PP_INK_WARNING, "  [file changed since the process started]");
+            pp_page_print(page, PP_INK_WARNING, "  " PP_SOURCE_CHANGED);
         fputc('\n', page->out);
     }
     PP_EACH (variable, frame->scope ? frame->scope->variables : NULL) {
@@ -114,5 +115,7 @@ void pp_dump_print(const struct pp_page *page, const struct pp_dump *dump)
             pp_page_print(page, PP_INK_WARNING, ", stopped");
         fputc('\n', page->out);
         print_threads(page, dump, process);
+        if (dump->with_tasks)
+            pp_task_tree_print(page, dump, process);
     }
 }

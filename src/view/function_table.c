@@ -25,8 +25,7 @@ static const struct pp_function *function_at(const struct pp_profile *profile, p
     return &profile->functions[profile->locations[location].key.function].key;
 }
 
-/* For each stack, its innermost location in the user's own code, or 0. */
-static pp_id *find_own_locations(const struct pp_profile *profile)
+pp_id *pp_own_locations(const struct pp_profile *profile)
 {
     PP_AUTO(pp_drop_memory) bool *is_own = pp_alloc(hmlenu(profile->locations));
     for (pp_id id = 1; id < hmlenu(profile->locations); id++)
@@ -62,7 +61,7 @@ static struct line find_main_caller(const struct pp_profile *profile, size_t typ
 static struct line *choose_lines(const struct pp_profile *profile, size_t type,
                                  const struct pp_function_totals *totals, size_t most_rows)
 {
-    PP_AUTO(pp_drop_memory) pp_id *own = find_own_locations(profile);
+    PP_AUTO(pp_drop_memory) pp_id *own = pp_own_locations(profile);
     struct line *lines = NULL;
     for (size_t i = 0; i < MIN(most_rows, arrlenu(totals->rows)); i++) {
         const struct pp_function_total *row = &totals->rows[i];

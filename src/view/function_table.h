@@ -8,3 +8,6 @@
 void pp_function_table_print(const struct pp_page *page, const struct pp_profile *profile,
                              size_t type, const struct pp_function_totals *totals,
                              size_t most_rows);
+
+/* For each stack, its innermost location in the user's own code, or 0. The caller frees it. */
+pp_id *pp_own_locations(const struct pp_profile *profile);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "view/function_table.h"
 #include "view/interpreter_summary.h"
+#include "view/task_summary.h"
 
 enum { MAIN_ROWS = 8, SIDE_ROWS = 3 };
 
@@ -194,6 +195,9 @@ static void note_quality(const struct pp_page *page, int *notes, const struct pp
         NOTE(page, notes,
              "The rate was lowered to keep the cost to the target small. The times are still "
              "right, but rest on fewer samples.");
+    if (quality->too_many_tasks)
+        NOTE(page, notes,
+             "A process has more asyncio tasks than pyprof follows, so some are missing.");
     if (quality->coarse_cpu_clock && quality->busy_ticks)
         NOTE(page, notes,
              "This kernel counts a thread's CPU time in steps of 10 ms, so small figures are "
@@ -252,6 +256,7 @@ void pp_summary_print(const struct pp_page *page, const struct pp_summary *summa
         print_processes(page, profile, cpu.sum);
     print_states(page, profile, wall.sum, idle);
     pp_interpreter_summary_print(page, profile);
+    pp_task_summary_print(page, profile);
 
     int notes = 0;
     if (!hmlen(profile->samples))

@@ -1,0 +1,264 @@
+#include "sampler/tasks.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "sampler/stacks.h"
+#include "sampler/target.h"
+#include "sampler/task_capture.h"
+#include "sampler/task_census.h"
+
+#define DEFAULT_PERIOD (10 * PP_MILLISECOND)
+/* Pays for the first reading of ten thousand tasks. */
+#define MAX_HOT_CREDIT (100 * PP_MILLISECOND)
+#define LONGEST_SLICE (2 * PP_MILLISECOND) /* The next tick must not have to wait. */
+#define WORTH_A_MOVE PP_MILLISECOND
+#define SHORT_STAY (120 * PP_MICROSECOND)
+#define TIME_TO_COOL (200 * PP_MILLISECOND)
+enum { HOT_PER_MILLE = 10, COLD_PER_MILLE = 7, TASKS_IN_A_SHORT_STAY = 32 };
+
+struct pp_tasks *pp_tasks_open(struct pp_target *target)
+{
+    struct pp_tasks *tasks = pp_alloc(sizeof *tasks);
+    int64_t now = pp_now();
+    *tasks = (struct pp_tasks){
+        .target = target,
+        .hot = {.credit = MAX_HOT_CREDIT, .target_cpu = -1},
+        .cold.target_cpu = -1,
+        .lap_start = now,
+        .credited_until = now,
+        .reader = {.runtime = target->runtime},
+    };
+    tasks->pages = pp_page_cache_new(target->runtime.heap);
+    tasks->reader.runtime.heap = tasks->reader.evidence.memory = &tasks->pages->memory;
+    return tasks;
+}
+
+static void settle(struct pp_tasks *tasks, struct pp_watched_task *task, bool ended)
+{
+    struct pp_context *context = tasks->target->context;
+    bool folded = tasks->target->gone && pp_ledger_folds_ended_processes(&context->ledger);
+    pp_task_account_settle(&context->task_ledger, &task->account,
+                           folded ? 0 : tasks->target->process->pid, ended);
+}
+
+/* One task has ended at this address since the last look, or begun, or both. A birth is dated from
+ * the census before it and a death from the census before that, which evens out. Where looks are
+ * rarer than the census, the middle of the gap is the best guess. */
+static void change_hands(struct pp_tasks *tasks, struct pp_watched_task *task, const char *name)
+{
+    struct pp_task_account *account = &task->account;
+    int64_t census = tasks->previous_lap_start;
+    if (account->name || !account->place.stack) {
+        pp_task_account_stay(account, task->vanished ? census : (account->since + census) / 2);
+        settle(tasks, task, true);
+    }
+    account->name = *name ? pp_strdup(name) : NULL;
+}
+
+/* Returns whether anything has changed. */
+static bool enter(struct pp_tasks *tasks, struct pp_watched_task *task,
+                  const struct pp_task_sighting *sighting, int64_t now)
+{
+    struct pp_task_account *account = &task->account;
+    pp_task_account_stay(account, (task->hot ? tasks->hot : tasks->cold).still_until);
+    bool replaced =
+        sighting->place.stack
+            ? *sighting->name && (!account->name || strcmp(account->name, sighting->name) != 0)
+            : account->place.stack != 0;
+    bool moved = sighting->place.stack != account->place.stack;
+    if (replaced)
+        change_hands(tasks, task, sighting->name);
+    pp_task_account_move(account, sighting->place, now);
+    task->digest = sighting->digest;
+    task->vanished = false;
+    return replaced || moved || !sighting->digest;
+}
+
+static void look(struct pp_tasks *tasks, const struct pp_task_lane *lane, uint64_t address,
+                 int64_t now)
+{
+    struct pp_watched_task *task = hmgetp_null(tasks->watched, address);
+    if (!task || task->hot != (lane == &tasks->hot))
+        return;
+    struct pp_task_sighting sighting = pp_task_capture(tasks, task, true, now);
+    /* Of a crowd that was there before we came, most will stay where they are. */
+    if (enter(tasks, task, &sighting, now) && (tasks->laps > 1 || !sighting.digest))
+        task->changed_at = now;
+    if (!sighting.place.stack && !task->listings) {
+        settle(tasks, task, true);
+        (void)hmdel(tasks->watched, address);
+        return;
+    }
+    task->hot = now - task->changed_at < TIME_TO_COOL;
+    if (task->hot)
+        arrput(tasks->next_hot, address);
+    if (!task->listings)
+        pp_task_census_from(tasks, address, task->helpers);
+}
+
+static int by_value(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static void begin_lap(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t now)
+{
+    lane->target_cpu = tasks->target->known_cpu;
+    if (lane == &tasks->hot) {
+        uint64_t *empty = lane->queue;
+        lane->queue = tasks->next_hot;
+        tasks->next_hot = empty;
+        tasks->previous_lap_start = MAX(tasks->lap_start, lane->still_until);
+        tasks->lap_start = now;
+        tasks->laps++;
+        pp_task_census(tasks, now); /* New tasks come first, as most of them are soon gone. */
+        return;
+    }
+    for (ptrdiff_t i = 0; i < hmlen(tasks->watched); i++)
+        if (!tasks->watched[i].hot)
+            arrput(lane->queue, tasks->watched[i].key);
+    if (arrlen(lane->queue)) /* Neighbours share their pages. */
+        qsort(lane->queue, arrlenu(lane->queue), sizeof *lane->queue, by_value);
+}
+
+/* Returns whether we are off the event loop's core. That may want it back at any moment, even if it
+ * is asleep now. */
+static bool step_aside(struct pp_target *target)
+{
+    struct pp_guest *guest = &target->context->guest;
+    pp_guest_give_back(guest);
+    if (target->home == sched_getcpu())
+        pp_guest_keep_off(guest, target->home);
+    return target->home != sched_getcpu();
+}
+
+static void run_lane(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t start,
+                     int64_t deadline)
+{
+    int64_t now = pp_now();
+    if (!arrlen(lane->queue))
+        begin_lap(tasks, lane, now);
+    bool aside = arrlen(lane->queue) > TASKS_IN_A_SHORT_STAY && step_aside(tasks->target);
+    while (arrlen(lane->queue) && now < deadline) {
+        look(tasks, lane, arrpop(lane->queue), now);
+        now = pp_now();
+        if (!aside && arrlen(lane->queue) && now - start > SHORT_STAY &&
+            !(aside = step_aside(tasks->target)))
+            break;
+    }
+}
+
+/* A lap that began after the target last ran has seen all there is to see. */
+static bool rests(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t now)
+{
+    bool still = !arrlen(lane->queue) && lane->target_cpu == tasks->target->known_cpu &&
+                 pp_target_is_idle(tasks->target);
+    if (still)
+        lane->still_until = now;
+    return still;
+}
+
+static void earn(struct pp_tasks *tasks, int64_t now)
+{
+    /* Whoever asks for a higher rate asks for its cost too. */
+    int64_t period = MIN(tasks->target->context->ledger.period, DEFAULT_PERIOD);
+    int64_t per_mille =
+        MIN(now - tasks->credited_until, PP_SECOND) * DEFAULT_PERIOD / period / 1000;
+    tasks->credited_until = now;
+    tasks->hot.credit = MIN(tasks->hot.credit + HOT_PER_MILLE * per_mille, MAX_HOT_CREDIT);
+    tasks->cold.credit = MIN(tasks->cold.credit + COLD_PER_MILLE * per_mille, LONGEST_SLICE);
+}
+
+static void note_stall(struct pp_tasks *tasks, const struct pp_moment *moment)
+{
+    struct pp_task_place lost = {
+        pp_stack_with_marker(tasks->target->context->ledger.profile, 0, PP_MARKER_UNREADABLE),
+        PP_STATE_UNKNOWN};
+    for (ptrdiff_t i = 0; i < hmlen(tasks->watched); i++) {
+        struct pp_task_account *account = &tasks->watched[i].account;
+        struct pp_task_place place = account->place;
+        pp_task_account_stay(account, moment->stalled_since);
+        pp_task_account_move(account, place.stack ? lost : place, moment->from);
+        pp_task_account_move(account, place, moment->from);
+    }
+    tasks->lap_start = tasks->previous_lap_start = moment->from;
+}
+
+static void charge(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t *own_cpu)
+{
+    int64_t spent = pp_clock(CLOCK_THREAD_CPUTIME_ID) - *own_cpu;
+    *own_cpu += spent;
+    lane->credit -= spent;
+    tasks->target->context->task_cpu += spent;
+}
+
+void pp_tasks_work(struct pp_tasks *tasks, const struct pp_moment *moment)
+{
+    if (tasks->target->gone || tasks->round == moment->round)
+        return;
+    tasks->round = moment->round;
+    int64_t start = pp_now();
+    if (moment->stalled_since)
+        note_stall(tasks, moment);
+    earn(tasks, start);
+    /* A hot lap is finished on debt: the longer it lasts, the more of its tasks are gone. */
+    bool hot =
+        !rests(tasks, &tasks->hot, start) && (arrlen(tasks->hot.queue) || tasks->hot.credit > 0);
+    bool few = hmlen(tasks->watched) - arrlen(tasks->next_hot) <= TASKS_IN_A_SHORT_STAY;
+    bool cold = !rests(tasks, &tasks->cold, start) && hmlen(tasks->watched) &&
+                tasks->cold.credit > (few ? 0 : WORTH_A_MOVE);
+    if (!hot && !cold)
+        return;
+
+    pp_page_cache_forget(tasks->pages);
+    if (start >= tasks->kinds_expire) {
+        hmfree(tasks->reader.kinds);
+        tasks->kinds_expire = start + 2 * PP_SECOND;
+    }
+    int64_t own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID), deadline = start + LONGEST_SLICE;
+    if (hot) {
+        run_lane(tasks, &tasks->hot, start, deadline);
+        charge(tasks, &tasks->hot, &own_cpu);
+    }
+    if (cold && !arrlen(tasks->hot.queue)) {
+        run_lane(tasks, &tasks->cold, start, MIN(deadline, pp_now() + tasks->cold.credit));
+        charge(tasks, &tasks->cold, &own_cpu);
+    }
+}
+
+void pp_tasks_settle(struct pp_tasks *tasks, int64_t time)
+{
+    for (ptrdiff_t i = 0; i < hmlen(tasks->watched); i++) {
+        pp_task_account_stay(&tasks->watched[i].account, time);
+        settle(tasks, &tasks->watched[i], tasks->target->gone);
+    }
+}
+
+void pp_tasks_close(struct pp_tasks *tasks, int64_t time)
+{
+    /* Some of this lap's tasks have not been seen at all yet. */
+    pp_page_cache_forget(tasks->pages);
+    while (!tasks->target->gone && arrlen(tasks->hot.queue))
+        look(tasks, &tasks->hot, arrpop(tasks->hot.queue), time);
+    pp_tasks_settle(tasks, time);
+    for (ptrdiff_t i = 0; i < hmlen(tasks->watched); i++)
+        free(tasks->watched[i].account.name);
+    hmfree(tasks->watched);
+    PP_EACH (source, tasks->sources)
+        pp_task_registry_close(&source->registry, &tasks->changes);
+    arrfree(tasks->sources);
+    arrfree(tasks->changes.added);
+    arrfree(tasks->changes.removed);
+    arrfree(tasks->hot.queue);
+    arrfree(tasks->cold.queue);
+    arrfree(tasks->next_hot);
+    free(tasks->pages);
+    pp_async_reader_free(&tasks->reader);
+    pp_task_reading_free(&tasks->reading);
+    pp_frames_free(&tasks->running);
+    arrfree(tasks->running_plan);
+    free(tasks);
+}

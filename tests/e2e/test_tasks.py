@@ -1,0 +1,176 @@
+"""--tasks, against what the target says of its own tasks."""
+
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+
+from interpreters import missing, on
+from pprof import Profile
+
+VERSIONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t"]
+REGISTRIES = ["3.11-debian", "3.14"]  # A weak set, and linked lists.
+CASES = [
+    *((version, flavour) for version in VERSIONS for flavour in ("c", "python")),
+    *((version, "eager") for version in VERSIONS[4:]),
+    *((version, "mixed") for version in ("3.8", "3.12", "3.13")),
+    ("3.11-debian", "uvloop"),
+]
+
+
+@pytest.fixture
+def dump(pyprof):
+    def dump(target):
+        output = pyprof("dump", "--tasks", "--json", "--pid", target.pid).succeed().output
+        (process,) = json.loads(output)["processes"]
+        return process["tasks"]
+
+    return dump
+
+
+def plain(name, file, line):
+    return [name.rpartition(".")[2], file, line]
+
+
+def joined(facts, name):
+    task = facts[name]
+    return (joined(facts, task["waiter"]) if task["waiter"] else []) + task["frames"]
+
+
+def tasks_of(profile):
+    return type(profile.where())(sample for sample in profile if sample.values["task"])
+
+
+@pytest.mark.parametrize(("python", "flavour"), CASES, indirect=["python"])
+def test_chains_equal_the_interpreters_own(python, flavour, start, record, dump):
+    if flavour == "uvloop" and subprocess.run([python, "-c", "import uvloop"]).returncode:
+        missing("uvloop")
+    target = start("awaits.py", "shapes", env={"FLAVOUR": flavour})
+    profile = record(target, "--tasks", seconds=0.1).profile
+    listed, facts = dump(target), target.facts()
+
+    found = {
+        task["name"]: {
+            "waiter": None if task["awaited_by"] is None else listed[task["awaited_by"]]["name"],
+            "frames": [plain(f["function"], f["file"], f["line"]) for f in task["frames"][::-1]],
+        }
+        for task in listed
+        if task["name"] in facts
+    }
+    assert found == facts
+    assert len(listed) == len(facts) + 3  # Each loop's first task, and not the finished one.
+    assert tasks_of(profile).label_values("task") == {task["name"] for task in listed}
+    for name in facts:
+        (sample,) = profile.where(task=name)
+        assert [plain(*frame[:3]) for frame in sample.frames] == joined(facts, name)
+        assert sample.labels == {"task": name, "pid": target.pid, "state": "blocked"}
+        assert sample.values["task"] == pytest.approx(profile.duration, abs=0.05)
+
+
+@on(*VERSIONS)
+def test_a_task_that_blocks_its_loop(start, record, dump):
+    target = start("awaits.py", "blocking")
+    profile = record(target, "--tasks", seconds=0.05).profile
+    (culprit,) = profile.where(task="culprit", state="running")
+    assert culprit.functions == ["main", "culprit", "call_database", "park"]
+    (victim,) = profile.where(task="victim", state="runnable")
+    assert victim.functions == ["wait_on"]
+    assert {task["name"]: task["tid"] for task in dump(target)}["culprit"] == target.pid
+
+
+@on(*REGISTRIES)
+@pytest.mark.parametrize("sleepers", [0, 3000])
+def test_time_goes_to_the_await_that_takes_it(start, begin_recording, sleepers):
+    target = start("awaits.py", "server", sleepers)
+    recording = begin_recording(target, "--tasks")
+    before, began = target.facts(), time.monotonic()
+    time.sleep(2)
+    after, ended = target.facts(), time.monotonic()
+    profile = recording.stop().profile
+    for name in "query_database", "query_cache", "render":
+        tasks_there = (after[name] - before.get(name, 0)) / (ended - began)
+        found = profile.under("main", "client", "endpoint", name).total("task") / profile.duration
+        assert found == pytest.approx(tasks_there, rel=0.25), name
+    assert profile.under("nest").total("task") == pytest.approx(
+        sleepers * profile.duration, rel=0.05
+    )
+    assert "of task time" in recording.summary and "query_database" in recording.summary
+
+    assert not any(sample.values["cpu"] or sample.values["wall"] for sample in tasks_of(profile))
+    assert profile.wall == pytest.approx(profile.duration, rel=0.03)
+    assert recording.kernel_cpu.admit(profile.cpu)
+
+
+@on("3.8", "3.10", "3.11-debian", "3.13", "3.15", "3.14t")
+def test_no_chain_mixes_two_moments(start, record):
+    samples = tasks_of(record(start("awaits.py", "churn"), "--tasks", rate=2000).profile)
+    legal = ["main", "driver", "top", "middle", "leaf", "sleep", "__sleep0"]
+    for sample in samples:
+        own = [name for name in sample.functions if name[:2] in ("a_", "b_")]
+        assert len({name[0] for name in own}) <= 1, sample
+        if sample.labels["state"] not in ("running", "unknown"):
+            steps = [name[2:] if name in own else name for name in sample.functions]
+            assert " ".join(steps) in " ".join(legal), sample
+    assert samples.under("driver", "a_top", "a_middle", "a_leaf")
+    assert samples.under("[unreadable]").total("task") < 0.5 * samples.total("task")
+
+
+@on(*REGISTRIES)
+def test_names_of_ended_tasks_fold(pyprof, program, folder):
+    command = program("awaits.py", "waves")
+    finished = pyprof("record", "--tasks", "-r", 500, "-o", "out.pb.gz", "--", *command).succeed()
+    samples = Profile.read(folder / "out.pb.gz").under("query_database")
+    assert "[ended tasks]" in samples.label_values("task")
+    assert len(samples.label_values("task")) <= 1101  # The last wave may have been alive.
+    assert samples.total("task") == pytest.approx(float(finished.output), rel=0.3)
+
+
+def test_windows_add_up(start, pyprof, folder):
+    target = start("awaits.py", "shapes")
+    arguments = ["--tasks", "--interval", "100ms", "-d", "700ms", "-o", "out.pb.gz"]
+    pyprof("top", "--pid", target.pid, *arguments).succeed()
+    profile, facts = Profile.read(folder / "out.pb.gz"), target.facts()
+    for name in facts:
+        samples = profile.where(task=name)
+        assert samples.total("task") == pytest.approx(profile.duration, abs=0.05)
+        assert [plain(*frame[:3]) for frame in samples[0].frames] == joined(facts, name)
+
+
+def test_time_in_which_pyprof_was_stopped_is_unreadable(start, begin_recording):
+    recording = begin_recording(start("awaits.py", "shapes"), "--tasks")
+    time.sleep(0.2)
+    recording.pyprof.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    recording.pyprof.send_signal(signal.SIGCONT)
+    time.sleep(0.1)
+    profile = recording.stop().profile
+    assert profile.under("[unreadable]").total("task") > 0.35 * 20
+    assert profile.where(task="deep").total("task") == pytest.approx(profile.duration, abs=0.05)
+
+
+def test_the_tree_as_text(start, pyprof):
+    target = start("awaits.py", "shapes")
+    output = pyprof("dump", "--tasks", "--pid", target.pid).succeed().output
+    assert '\nTask "gather": waiting\n    gather_two (' in output
+    assert '\n    Task "gather-inner": waiting\n' in output
+    assert '\n        Task "gather-leaf": waiting\n' in output
+    assert '\n    Tasks "waited-0", "waited-1": waiting\n' in output
+    assert "await asyncio.sleep(FOR_EVER)" in output and "\t" not in output
+
+
+def test_tasks_that_wait_for_each_other(start, pyprof, record):
+    target = start("awaits.py", "circle")
+    output = pyprof("dump", "--tasks", "--pid", target.pid).succeed().output
+    assert "in a circle" in output and output.count('Task "a"') == output.count('Task "b"') == 1
+    (sample,) = record(target, "--tasks", seconds=0.05).profile.where(task="a")
+    assert sample.functions == ["await_other", "await_other"]
+
+
+def test_a_program_without_asyncio(start, record, dump):
+    target = start("stacks.py", "waiters")
+    recording = record(target, "--tasks", seconds=0.1)
+    assert recording.profile.types[-1] == "task/nanoseconds"
+    assert not tasks_of(recording.profile) and "No asyncio task was seen" in recording.summary
+    assert dump(target) == []
