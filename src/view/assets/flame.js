@@ -228,12 +228,20 @@ export class Flame {
     this.cursor = node;
     this.cursorShown = true;
     const y = node.depth * ROW;
+    this.layOut(node.depth + ROWS_AHEAD);
     const least = y + ROW - this.box.clientHeight;
     this.box.scrollTop = Math.min(Math.max(this.box.scrollTop, least), y);
     this.draw();
     const { left, top } = this.window.getBoundingClientRect();
     const x = this.rows[node.depth]?.find((box) => box.node === node)?.x ?? 0;
     this.describe(node, left + x, top + y - this.box.scrollTop + 4);
+  }
+
+  widestLeafUnder(top) {
+    const least = (NARROWEST_BOX * this.zoomed.width) / this.box.clientWidth;
+    let node = top.depth < this.zoomed.depth ? this.zoomed : top;
+    while (this.tree.childrenOf(node)[0]?.width >= least) node = node.children[0];
+    return node;
   }
 
   press(event) {
@@ -247,6 +255,8 @@ export class Flame {
       ["ArrowLeft", row[row.indexOf(cursor) - 1]],
       ["ArrowRight", row[row.indexOf(cursor) + 1]],
     ]);
+    if (event.key === "Home") moves.set("Home", this.zoomed);
+    if (event.key === "End") moves.set("End", this.widestLeafUnder(cursor));
     if (event.key === "Enter") this.enter(cursor);
     else if (!moves.has(event.key)) return;
     event.preventDefault();
