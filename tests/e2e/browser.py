@@ -59,12 +59,6 @@ class Page:
     def point_at(self, frame):
         ActionChains(self.driver, duration=0).move_to_element(self.find(".label", frame)).perform()
 
-    def click_in_graph(self, x, row):
-        graph = self.find("#flame")
-        left, top = -graph.rect["width"] // 2, -graph.rect["height"] // 2
-        actions = ActionChains(self.driver, duration=0).move_to_element(graph)
-        actions.move_by_offset(left + x, top + 20 * row + 10).click().perform()
-
     def press(self, *keys):
         ActionChains(self.driver, duration=0).send_keys(*keys).perform()
 

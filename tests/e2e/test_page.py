@@ -146,6 +146,8 @@ def test_the_table_and_a_functions_details(show, shop):
     ]
     page.click("#callees .name", "loads")
     assert page.rows("#callers") == [["2.00 s 20.0%", "walk"], ["1.00 s 10.0%", "main"]]
+    page.click("#reveal")
+    assert page.frames() == [[(name, 100)] for name in ("All", "main", "walk", "loads")]
 
 
 def test_a_range_of_the_timeline_narrows_the_graph(show, shop):

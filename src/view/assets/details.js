@@ -81,7 +81,9 @@ export function showDetails(totals, chosen, actions) {
   const { callers, callees, lines } = totals.around(chosen);
   const row = totals.byFunction().find(({ key }) => key === chosen);
   const hadFocus = panel.contains(document.activeElement);
+  const onclick = () => actions.reveal(chosen);
   const parts = [
+    row && element("button", { type: "button", id: "reveal", onclick }, "Show in graph"),
     element("h2", {}, swatch(fn.kind), fn.name),
     element("p", { className: "faint" }, placeText(fn.file, fn.line)),
     element("p", { id: "sums" }, sumsText(totals, row)),
@@ -91,5 +93,5 @@ export function showDetails(totals, chosen, actions) {
   ];
   panel.replaceChildren(...parts.filter(Boolean));
   panel.scrollTop = 0;
-  if (hadFocus) panel.querySelector("[tabindex]")?.focus({ preventScroll: true });
+  if (hadFocus) panel.querySelector("tr[tabindex], button")?.focus({ preventScroll: true });
 }

@@ -46,12 +46,17 @@ class Page {
     const actions = {
       zoom: (path) => this.zoom(path),
       choose: (chosen) => this.update({ chosen }),
+      reveal: (fn) => {
+        this.go(this.totals.widestPathTo(fn), false);
+        byId("graph").scrollIntoView({ block: "nearest" });
+      },
       narrow: (range) => this.update({ range }),
       filter: (changes) => {
         const entries = [...new Map([...this.state.filters, ...changes])];
         this.update({ filters: new Map(entries.filter(([, value]) => value !== undefined)) });
       },
     };
+    this.actions = actions;
     showHeader(profile);
     fillLegend(byId("legend"), legendOf(profile));
     this.flame = new Flame(profile, actions);
@@ -157,12 +162,11 @@ class Page {
 
   // They take a pass over all stacks, which need not hold up the graph.
   showDetailsSoon() {
-    const choose = (chosen) => this.update({ chosen });
     byId("details").ariaBusy = "true";
     cancelAnimationFrame(this.detailsDue);
     this.detailsDue = requestAnimationFrame(() =>
       setTimeout(() => {
-        showDetails(this.totals, this.table.chosen, { choose });
+        showDetails(this.totals, this.table.chosen, this.actions);
         byId("details").ariaBusy = null;
       }),
     );

@@ -112,6 +112,19 @@ export class Totals {
     };
   }
 
+  // The functions that lead to a function's widest call, and that function.
+  widestPathTo(chosen) {
+    const { count, end, fn, parent } = this.profile.stacks;
+    const width = (s) => this.widths[end[s]] - this.widths[s];
+    let widest = 0;
+    for (let s = 1; s < count; s++) {
+      if (fn[s] === chosen && (!widest || width(s) > width(widest))) widest = s;
+    }
+    const path = [];
+    for (let s = widest; s; s = parent[s]) path.push(fn[s]);
+    return path.reverse();
+  }
+
   // The samples with a frame of any function that `marked` has true for.
   under(marked) {
     const { count, end, fn } = this.profile.stacks;
