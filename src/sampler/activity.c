@@ -34,6 +34,8 @@ bool pp_activity_peek(struct pp_target *target, struct pp_thread *thread)
 
 int64_t pp_activity_poll(struct pp_target *target, struct pp_thread *thread, int64_t now)
 {
+    if (target->context->timeless)
+        return 0;
     /* Opening a thread's files costs more than the rest of a tick, and it may not live to see the
      * next. If it holds the GIL it is running, and its CPU time shows in the process's clock. */
     bool newborn = thread->newborn;

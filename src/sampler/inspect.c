@@ -64,7 +64,7 @@ static void add_thread(void *listener, struct pp_target *target, struct pp_threa
 {
     struct inspection *inspection = listener;
     const struct pp_row_key *seen = &thread->account.current.key;
-    if (thread->ended || !seen->stack)
+    if (!seen->stack || !pp_task_exists(target->process->pid, thread->task.tid))
         return;
     struct pp_dump_thread entry = {
         .tid = thread->task.tid,
@@ -155,6 +155,7 @@ bool pp_inspect(const struct pp_sampler_options *options, bool with_locals, stru
         .ledger = {.profile = dump->profile, .period = PP_SECOND, .window_start = pp_now()},
         .on_first_reading = add_thread,
         .listener = &inspection,
+        .timeless = true,
     };
     pp_context_begin(&context, options);
     struct pp_sampler_options now = *options;

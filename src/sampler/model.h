@@ -61,6 +61,7 @@ struct pp_context {
     /* If set, gets each thread of a new target just after it was read, with its frames at hand. */
     void (*on_first_reading)(void *listener, struct pp_target *target, struct pp_thread *thread);
     void *listener;
+    bool timeless; /* Nobody asks for CPU time, so no thread's clock is polled. */
 };
 
 struct pp_watched_interpreter {
