@@ -69,6 +69,8 @@ bool pp_guest_may_visit(struct pp_guest *guest, int core, pid_t tid)
         return false;
     /* Behind a real-time thread we would never get the core, not even to leave it. */
     int policy = sched_getscheduler(tid) & ~SCHED_RESET_ON_FORK;
+    if (policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE)
+        avoid(guest, core, TRAPPED / 4);
     return policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
 }
 
@@ -102,6 +104,9 @@ void pp_guest_keep_off(struct pp_guest *guest, int core)
         return;
     cpu_set_t others = guest->allowed;
     CPU_CLR(core, &others);
+    for (ptrdiff_t i = 0; i < hmlen(guest->avoided_until); i++)
+        if (!is_open(guest, guest->avoided_until[i].key))
+            CPU_CLR((unsigned)guest->avoided_until[i].key, &others);
     if (CPU_COUNT(&others) && !sched_setaffinity(0, sizeof others, &others)) {
         guest->pinned_to = PP_NO_CORE;
         guest->keeping_off = core;
@@ -115,7 +120,16 @@ static bool become_real_time(struct pp_guest *guest)
         .size = sizeof lowest, .policy = SCHED_FIFO, .flags = RESET_ON_FORK, .priority = 1};
     bool may_try = guest->may_try_real_time;
     guest->may_try_real_time = false;
-    return may_try && !syscall(SYS_sched_setattr, 0, &lowest, 0);
+    guest->real_time |= may_try && !syscall(SYS_sched_setattr, 0, &lowest, 0);
+    return may_try && guest->real_time;
+}
+
+void pp_guest_note_crowd(struct pp_guest *guest, int core)
+{
+    if (guest->real_time || become_real_time(guest))
+        return;
+    avoid(guest, core, MAX_AVOIDANCE);
+    pp_guest_keep_off(guest, core);
 }
 
 static bool note_lateness(struct pp_guest *guest, int64_t lateness)

@@ -20,7 +20,7 @@ struct pp_guest {
         int64_t value;
     } * avoided_until;
 
-    bool may_try_real_time;
+    bool may_try_real_time, real_time;
     double late_share; /* Of recent ticks on a target's core. */
     int64_t crowded_out_until, crowded_out_for;
 };
@@ -34,6 +34,9 @@ bool pp_guest_may_visit(struct pp_guest *guest, int core, pid_t tid);
 bool pp_guest_visit(struct pp_guest *guest, int core);
 /* Runs anywhere but on that core, if there is anywhere else. */
 void pp_guest_keep_off(struct pp_guest *guest, int core);
+
+/* Many threads queue for that core: we go before them if we may, and else stay away. */
+void pp_guest_note_crowd(struct pp_guest *guest, int core);
 
 /* Reports a wake-up. Returns whether it was late enough to bias a sample taken on this core. */
 bool pp_guest_woke(struct pp_guest *guest, int64_t deadline, int64_t now, bool on_target_core);

@@ -46,6 +46,7 @@ struct pp_context {
     struct pp_guest guest;
     struct pp_walker walker;
     struct pp_batch batch;
+    int64_t resumes_from; /* While targets are opened anew: when they were closed. */
     bool may_stop;
     struct pp_stopper stopper;
     struct pp_native native;
@@ -165,7 +166,7 @@ struct pp_target {
         struct pp_thread *value;
     } * threads, *threads_by_inner_id;
     struct pp_thread **hot;
-    int64_t discovery_due, listing_due, check_due;
+    int64_t discovery_due, listing_due, check_due, crowds_due;
 
     /* Several threads can run Python at once, so that no one GIL tells whose stack moves. */
     bool parallel;

@@ -208,6 +208,9 @@ static int64_t do_chores(struct pp_rounds *rounds)
             pp_scout_detach(&rounds->scout, member, MIN(member->moment.from, now));
     }
     PP_CLEAR(rounds->visits);
+    if (rounds->renewal_due)
+        pp_scout_renew(&rounds->scout);
+    rounds->renewal_due = false;
     if (now - rounds->reviewed_at >= REVIEW_INTERVAL)
         review_costs(rounds, now);
     return pp_scout_work(&rounds->scout, now);

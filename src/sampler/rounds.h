@@ -14,6 +14,7 @@ struct pp_rounds {
     pthread_mutex_t lock; /* Held by the sampler's thread, except while it sleeps. */
     sem_t stop;
     int64_t finish_at;
+    bool renewal_due;
 
     int64_t number, start;
     struct pp_visit {

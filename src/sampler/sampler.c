@@ -129,6 +129,15 @@ bool pp_sampler_stop(struct pp_sampler *sampler, struct pp_error *error)
                    "within a few milliseconds");
 }
 
+/* A profile never forgets a name or a stack. Past this many that a window did not need, the
+ * sampler starts afresh, so that months of windows take no more memory than minutes. */
+enum { SPARE_ENTRIES = 8000 };
+
+static ptrdiff_t entries(const struct pp_profile *profile)
+{
+    return hmlen(profile->stacks) + hmlen(profile->labels) + shlen(profile->strings);
+}
+
 struct pp_profile *pp_sampler_take(struct pp_sampler *sampler)
 {
     struct pp_rounds *rounds = &sampler->rounds;
@@ -150,6 +159,7 @@ struct pp_profile *pp_sampler_take(struct pp_sampler *sampler)
         taken->program =
             pp_profile_string(taken, pp_profile_text(ledger->profile, ledger->profile->program));
         pp_profile_clear_samples(ledger->profile);
+        rounds->renewal_due = entries(ledger->profile) > 2 * entries(taken) + SPARE_ENTRIES;
     }
     taken->start_time = ledger->window_start + sampler->epoch_offset;
     taken->duration = end - ledger->window_start;

@@ -61,6 +61,7 @@ static bool has_wanted_parent(struct pp_scout *scout, pid_t pid)
 static void take_census(struct pp_scout *scout, int64_t now, bool first)
 {
     PP_AUTO(pp_drop_array) pid_t *news = pp_census_news(&scout->census, now);
+    int64_t cpu = news && !first ? pp_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
     /* Once ids have wrapped around, a child can come before its parent. */
     for (bool again = true; again;) {
         again = false;
@@ -78,9 +79,8 @@ static void take_census(struct pp_scout *scout, int64_t now, bool first)
         }
     }
     scout->family_ran = false;
-    scout->census_due =
-        now + MAX(CENSUS_INTERVAL, first ? 0 : CENSUS_REST_PER_WORK * (pp_now() - now));
-    scout->census_due = MIN(scout->census_due, now + SLOWEST_RETRY);
+    int64_t rest = cpu ? CENSUS_REST_PER_WORK * (pp_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) : 0;
+    scout->census_due = now + MIN(MAX(rest, CENSUS_INTERVAL), SLOWEST_RETRY);
 }
 
 static bool matches(struct pp_scout *scout, pid_t pid)
@@ -269,6 +269,30 @@ void pp_scout_detach(struct pp_scout *scout, struct pp_member *member, int64_t t
     for (ptrdiff_t i = arrlen(scout->attached); i--;)
         if (scout->attached[i] == member)
             arrdelswap(scout->attached, i);
+}
+
+void pp_scout_renew(struct pp_scout *scout)
+{
+    struct pp_context *context = scout->context;
+    const struct pp_quality before = context->quality;
+    pp_guest_give_back(&context->guest);
+    context->resumes_from = pp_now();
+    PP_AUTO(pp_drop_array) struct pp_member **closed = NULL;
+    while (arrlen(scout->attached)) {
+        arrput(closed, arrlast(scout->attached));
+        pp_scout_detach(scout, arrlast(closed), context->resumes_from);
+    }
+    PP_AUTO(pp_profile_drop) struct pp_profile *old = context->ledger.profile;
+    pp_task_ledger_take(&context->task_ledger, old, old);
+    struct pp_profile *fresh = pp_profile_new_recording(old->period, context->with_tasks);
+    pp_profile_merge(fresh, old);
+    fresh->program = pp_profile_string(fresh, pp_profile_text(old, old->program));
+    context->ledger.profile = fresh;
+    PP_EACH (member, closed)
+        try_to_attach(scout, *member, pp_now());
+    context->resumes_from = 0;
+    context->quality.processes = before.processes;
+    context->quality.threads = before.threads;
 }
 
 bool pp_scout_has_nothing_left(struct pp_scout *scout)

@@ -53,6 +53,10 @@ void pp_scout_read_sources(struct pp_scout *scout, const struct pp_target *targe
 /* For a member whose program has ended; it may have called exec. */
 void pp_scout_detach(struct pp_scout *scout, struct pp_member *member, int64_t time);
 
+/* Gives the sampler fresh tables, with only the samples so far. Every part of a target holds ids of
+ * the old ones, so each is closed and opened again, with no gap in its time. */
+void pp_scout_renew(struct pp_scout *scout);
+
 bool pp_scout_has_nothing_left(struct pp_scout *scout);
 
 /* Closes every target. */

@@ -7,6 +7,7 @@
 #include "sampler/activity.h"
 #include "sampler/batch.h"
 #include "sampler/capture.h"
+#include "sampler/crowds.h"
 #include "sampler/native.h"
 #include "sampler/observe.h"
 #include "sampler/roster.h"
@@ -177,6 +178,19 @@ static void account_for_gil(struct pp_target *target, const struct pp_moment *mo
     }
 }
 
+static void watch_for_crowds(struct pp_target *target, int64_t now)
+{
+    if (now < target->crowds_due || arrlen(target->hot) < PP_CROWD)
+        return;
+    int runnable = 0;
+    PP_EACH (thread, target->hot)
+        runnable += (*thread)->account.current.key.state == PP_STATE_RUNNABLE;
+    if (runnable >= PP_CROWD) {
+        target->crowds_due = now + PP_SECOND;
+        pp_find_crowds(target);
+    }
+}
+
 static void begin_round(struct pp_target *target, int core, struct pp_moment *moment)
 {
     target->previous_round = target->looked_round;
@@ -216,6 +230,7 @@ void pp_target_look(struct pp_target *target, int core, struct pp_moment moment)
     else
         observe_hot_threads(target, core, &moment);
     account_for_gil(target, &moment);
+    watch_for_crowds(target, moment.now);
     if (!target->gone)
         retire_threads(target, moment.stalled_since ? moment.stalled_since : moment.from);
 }
@@ -272,9 +287,12 @@ static void read_everything(struct pp_target *target, int64_t cpu_at_start)
     pp_account_settle_process(&context->ledger, &target->account,
                               process_cpu - target->cpu_at_start, PP_THREAD_LIVES);
 
+    if (!context->timeless)
+        pp_find_crowds(target);
     discover_states(target, now);
     pp_capture_gil(target);
-    struct pp_moment moment = {.round = -1, .now = now, .from = now, .until = now};
+    int64_t from = context->resumes_from ? context->resumes_from : now;
+    struct pp_moment moment = {.round = -1, .now = now, .from = from, .until = now};
     target->audited_until = now;
     target->hops_left = MAX_HOPS;
     if (arrlen(target->hot) >= THREADS_WORTH_A_PAGE_CACHE)
