@@ -20,6 +20,7 @@ extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command top_command;
 extern const struct command dump_command;
+extern const struct command agent_command;
 extern const struct command ps_command;
 
 /* Tells the user, and returns EXIT_FAILURE. */

@@ -7,7 +7,7 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
-    &record_command, &top_command, &report_command, &dump_command, &ps_command,
+    &record_command, &top_command, &report_command, &dump_command, &agent_command, &ps_command,
 };
 
 const char *argp_program_version = "pyprof " PP_VERSION;

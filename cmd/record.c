@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "command.h"
 #include "options.h"
+#include "proc/cgroups.h"
 #include "sampler/sampler.h"
 #include "session.h"
 #include "source.h"
@@ -162,6 +163,8 @@ static bool record(const struct record_options *options, struct session *session
     sampling.timeline = options->timeline;
     PP_AUTO(pp_sources_drop) struct pp_sources sources = {.python_only = true};
     sampling.sources = options->source ? &sources : NULL;
+    PP_AUTO(pp_cgroups_drop) struct pp_cgroups *cgroups = pp_cgroups_new(false);
+    sampling.cgroups = cgroups;
     struct pp_sampler *sampler = pp_sampler_start(&sampling, error);
     if (!sampler)
         return false;
@@ -176,7 +179,10 @@ static bool record(const struct record_options *options, struct session *session
     bool found_python = pp_sampler_stop(sampler, error);
     PP_AUTO(pp_profile_drop)
     struct pp_profile *profile = found_python ? pp_sampler_take(sampler) : NULL;
+    struct pp_throttled throttled = pp_cgroups_throttled(cgroups);
     struct pp_summary summary = {.profile = profile,
+                                 .target_throttled = throttled.target,
+                                 .own_throttled = throttled.own,
                                  .quality = pp_sampler_quality(sampler),
                                  .rate = options->rate,
                                  .is_pprof = options->output.format == pp_file_formats,

@@ -158,6 +158,27 @@ bool pp_parse_duration(const char *text, int64_t *duration, struct pp_error *err
     return true;
 }
 
+bool pp_parse_size(const char *text, int64_t *size, struct pp_error *error)
+{
+    static const char UNITS[] = "KMGT";
+    const char *start = skip_spaces(text);
+    char *end;
+    double bytes = strtod(start, &end);
+    bool plain = end > start && end == start + strspn(start, "0123456789.");
+    const char *rest = skip_spaces(end),
+               *unit = *rest ? strchr(UNITS, toupper((unsigned char)*rest)) : NULL;
+    if (unit) {
+        bytes *= (double)(INT64_C(1024) << 10 * (unit - UNITS));
+        rest += 1 + (rest[1] == 'i' || rest[1] == 'I');
+    }
+    rest += *rest == 'b' || *rest == 'B';
+    if (!plain || *skip_spaces(rest) || bytes < 1 || bytes > (double)(INT64_C(1) << 60))
+        return pp_fail(error, PP_ERROR_INPUT,
+                       "'%s' is not a size; give bytes, or a unit (500K, 256M, 2G)", text);
+    *size = (int64_t)bytes;
+    return true;
+}
+
 struct pp_short_text pp_time_text(int64_t nanoseconds)
 {
     struct pp_short_text result;

@@ -26,6 +26,9 @@ char *pp_text_fit(const char *text, size_t columns);
 /* A positive number of seconds, or a number with a unit: "10", "1.5", "500ms", "2m", "1h". */
 bool pp_parse_duration(const char *text, int64_t *duration, struct pp_error *error);
 
+/* A positive number of bytes, or a number with a binary unit: "500K", "256M", "1.5 GiB", "2gb". */
+bool pp_parse_size(const char *text, int64_t *size, struct pp_error *error);
+
 /* Returned by value, so that `pp_time_text(t).text` can be an argument of printf. */
 struct pp_short_text {
     char text[32];

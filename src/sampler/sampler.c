@@ -106,6 +106,15 @@ struct pp_quality pp_sampler_quality(struct pp_sampler *sampler)
     return quality;
 }
 
+int pp_sampler_targets(struct pp_sampler *sampler, struct pp_error *refusal)
+{
+    pthread_mutex_lock(&sampler->rounds.lock);
+    int count = (int)arrlen(sampler->rounds.scout.attached);
+    *refusal = sampler->rounds.scout.refusal;
+    pthread_mutex_unlock(&sampler->rounds.lock);
+    return count;
+}
+
 static void join(struct pp_sampler *sampler)
 {
     if (sampler->joined)

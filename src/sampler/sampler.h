@@ -7,6 +7,7 @@
 #include "profile/profile.h"
 #include "profile/quality.h"
 
+struct pp_cgroups;
 struct pp_sources;
 
 /* Either lets the sampler stop a running thread for the length of a copy. */
@@ -19,7 +20,7 @@ struct pp_sampler_options {
     pid_t pid;         /* Or 0 for every Python process in reach, */
     const char *match; /* narrowed, if this is not NULL, to the command lines that it matches. */
     bool subprocesses; /* Their descendants too. */
-    bool waits;        /* Without a PID: having no target is neither an error nor the end. */
+    bool waits;        /* Having no target yet is no error, nor without a PID the end. */
     /* We started the process, which may not have become Python yet: wait for that, and count its
      * CPU time from its start. */
     bool launched;
@@ -30,6 +31,7 @@ struct pp_sampler_options {
     int64_t duration; /* 0 for no limit. */
     /* If set, gets the file of each function. It is the sampler's until pp_sampler_stop. */
     struct pp_sources *sources;
+    struct pp_cgroups *cgroups; /* If set, is told of each attach and detach. */
 };
 
 /* Whether the text can be a `match`, for a command to refuse it before it does anything else. */
@@ -49,6 +51,9 @@ int pp_sampler_finished_fd(const struct pp_sampler *sampler);
 
 /* The totals so far. Cheap enough for a progress line. */
 struct pp_quality pp_sampler_quality(struct pp_sampler *sampler);
+
+/* How many processes are attached now, and the most telling reason so far why one could not be. */
+int pp_sampler_targets(struct pp_sampler *sampler, struct pp_error *refusal);
 
 /* Stops sampling. Fails, with the reason, if no interpreter was ever found. */
 bool pp_sampler_stop(struct pp_sampler *sampler, struct pp_error *error);

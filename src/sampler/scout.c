@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "native/imports.h"
+#include "proc/cgroups.h"
 #include "python/source.h"
 #include "sampler/target.h"
 
@@ -139,6 +140,8 @@ static bool try_to_attach(struct pp_scout *scout, struct pp_member *member, int6
         return is_alive(scout, member->pid);
     }
     pp_scout_read_sources(scout, member->target, functions);
+    if (scout->options.cgroups)
+        pp_cgroups_enter(scout->options.cgroups, member->pid);
     member->pace = pp_pace_start(pp_now());
     arrput(scout->attached, member);
     return true;
@@ -233,10 +236,12 @@ bool pp_scout_start(struct pp_scout *scout, struct pp_context *context,
     if (watches_all(scout) || options->subprocesses)
         take_census(scout, pp_now(), true);
     make_attempts(scout, pp_now(), INT64_MAX);
-    if (arrlen(scout->attached) || options->launched || options->waits)
-        return true;
     enum pp_error_kind kind = scout->refusal.kind;
-    if (options->match && kind != PP_ERROR_DENIED && kind != PP_ERROR_UNSUPPORTED)
+    bool refused = kind == PP_ERROR_DENIED || kind == PP_ERROR_UNSUPPORTED;
+    if (arrlen(scout->attached) || options->launched ||
+        (options->waits && (watches_all(scout) || !refused)))
+        return true;
+    if (options->match && !refused)
         return pp_fail(error, PP_ERROR_NOT_PYTHON,
                        "no Python process has a command line that matches '%s'; "
                        "`pyprof ps` lists those in reach",
@@ -264,6 +269,8 @@ void pp_scout_detach(struct pp_scout *scout, struct pp_member *member, int64_t t
 {
     member->cpu_at_start = pp_target_close(member->target, time);
     member->target = NULL;
+    if (scout->options.cgroups)
+        pp_cgroups_leave(scout->options.cgroups, member->pid);
     member->first_seen = member->attempt_due = scout->attempts_due = time;
     member->cpu_at_attempt = -1;
     for (ptrdiff_t i = arrlen(scout->attached); i--;)

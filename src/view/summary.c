@@ -204,6 +204,21 @@ static void note_quality(const struct pp_page *page, int *notes, const struct pp
              "rough. A longer recording evens that out.");
 }
 
+static void note_throttling(const struct pp_page *page, int *notes,
+                            const struct pp_summary *summary)
+{
+    if (summary->target_throttled)
+        NOTE(page, notes,
+             "A CPU limit throttled the target's cgroup for %s, added up over cores. Its threads "
+             "could not run meanwhile. Raise or remove the limit.",
+             pp_time_text(summary->target_throttled).text);
+    if (summary->own_throttled)
+        NOTE(page, notes,
+             "A CPU limit throttled pyprof's own cgroup for %s, and it could not sample meanwhile. "
+             "Give pyprof a CPU request, but no limit.",
+             pp_time_text(summary->own_throttled).text);
+}
+
 /* Quoted, if need be, so that the command can be pasted into a shell. */
 static void print_argument(FILE *out, const char *path)
 {
@@ -261,6 +276,7 @@ void pp_summary_print(const struct pp_page *page, const struct pp_summary *summa
     int notes = 0;
     if (!hmlen(profile->samples))
         NOTE(page, &notes, "The recording ended before its first sample. Record for longer.");
+    note_throttling(page, &notes, summary);
     note_losses(page, &notes, profile, &cpu, &wall);
     note_quality(page, &notes, &summary->quality);
     if (summary->path)

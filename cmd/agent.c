@@ -1,0 +1,145 @@
+#include "agent/agent.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/parent.h"
+#include "base/clock.h"
+#include "base/resource.h"
+#include "base/text.h"
+#include "command.h"
+#include "environment.h"
+#include "options.h"
+#include "session.h"
+
+#define DEFAULT_FOLDER "pyprof-profiles"
+#define DEFAULT_SIZE (INT64_C(256) << 20)
+#define DEFAULT_WINDOW (10 * PP_SECOND)
+#define SHORTEST_WINDOW (100 * PP_MILLISECOND)
+#define LONGEST_WINDOW (3600 * PP_SECOND)
+
+struct agent_options {
+    struct target_options target;
+    struct pp_agent_options agent;
+};
+
+enum { KEY_WINDOW = 0x100, KEY_EVERY, KEY_OUTPUT_DIR, KEY_OUTPUT_SIZE };
+
+static void settle_options(struct agent_options *options, struct argp_state *state)
+{
+    struct pp_agent_options *agent = &options->agent;
+    if (agent->window < SHORTEST_WINDOW || agent->window > LONGEST_WINDOW)
+        argp_error(state, "--window takes a time from 100ms to 1h");
+    if (agent->every && agent->every < agent->window)
+        argp_error(state, "--every is shorter than the window of %s; shorten --window too",
+                   pp_time_text(agent->window).text);
+    if (agent->every == agent->window)
+        agent->every = 0;
+    if (!agent->output_dir)
+        agent->output_dir = DEFAULT_FOLDER;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct agent_options *options = state->input;
+    struct pp_agent_options *agent = &options->agent;
+    struct pp_error error;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->target;
+        state->child_inputs[1] = &agent->sampling.rate;
+        state->child_inputs[2] = &agent->sampling.stops;
+        state->child_inputs[3] = &agent->sampling.tasks;
+        return 0;
+    case KEY_WINDOW:
+    case KEY_EVERY:
+        if (!pp_parse_duration(argument, key == KEY_EVERY ? &agent->every : &agent->window, &error))
+            argp_error(state, "%s", error.message);
+        return 0;
+    case KEY_OUTPUT_DIR:
+        if (!*argument)
+            argp_error(state, "--output-dir takes the name of a folder");
+        agent->output_dir = argument;
+        return 0;
+    case KEY_OUTPUT_SIZE:
+        if (!pp_parse_size(argument, &agent->output_size, &error))
+            argp_error(state, "%s", error.message);
+        return 0;
+    case ARGP_KEY_SUCCESS:
+        settle_options(options, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp agent_argp = {
+    .options =
+        (const struct argp_option[]){
+            {"window", KEY_WINDOW, "TIME", 0, "The length of each profile (default 10s)",
+             GROUP_SAMPLING},
+            {"every", KEY_EVERY, "TIME", 0,
+             "Record only one window in each TIME, at a random point of it", GROUP_SAMPLING},
+            {"output-dir", KEY_OUTPUT_DIR, "DIR", 0,
+             "Keep profiles in DIR (without any destination, in " DEFAULT_FOLDER ")", GROUP_OUTPUT},
+            {"output-size", KEY_OUTPUT_SIZE, "SIZE", 0,
+             "Delete the oldest of them beyond this size (default 256M)", GROUP_OUTPUT},
+            {0},
+        },
+    .parser = parse_option,
+    .children =
+        (const struct argp_child[]){
+            {.argp = &target_argp},
+            {.argp = &rate_argp},
+            {.argp = &stops_argp},
+            {.argp = &tasks_argp},
+            {0},
+        },
+    .doc = "Profile all the time, and keep, upload or serve the profiles.\v"
+           "Without a target it profiles every Python process that it can see, now or\n"
+           "later. With a COMMAND it is that command's parent: it passes signals on, and\n"
+           "exits only when the command does, with its status.\n\n"
+           "Each option has a variable: --output-dir is PYPROF_OUTPUT_DIR, and so on.\n\n"
+           "Examples:\n"
+           "  pyprof agent --match gunicorn --output-dir /var/lib/pyprof\n"
+           "  pyprof agent --pyroscope http://pyroscope:4040 -- gunicorn app:app",
+};
+
+static int profile(struct agent_options *options, pid_t command)
+{
+    struct pp_agent_options *agent = &options->agent;
+    struct session session;
+    options->target.command = NULL; /* The session is only for signals and limits. */
+    int status = session_begin(&session, &options->target, false);
+    if (status != EXIT_SUCCESS)
+        return status;
+    agent->signals = session.signals;
+    agent->sampling.pid = command ? command : options->target.pid;
+    agent->sampling.launched = command;
+    agent->sampling.match = options->target.match;
+    agent->sampling.subprocesses = options->target.subprocesses;
+    struct pp_error error;
+    return session_end(&session, pp_agent_run(agent, &error) ? EXIT_SUCCESS : report_error(&error));
+}
+
+static int run(int argc, char **argv)
+{
+    struct agent_options options = {
+        .target.optional = true,
+        .agent = {.window = DEFAULT_WINDOW, .output_size = DEFAULT_SIZE, .log = report_note},
+    };
+    if (parse_with_environment(&agent_argp, argc, argv, &options))
+        return EXIT_FAILURE;
+    struct pp_launch launch = {0};
+    if (options.target.command &&
+        pp_parent_run(options.target.command, &launch, report_note) == PP_ROLE_DONE)
+        return launch.status;
+    return profile(&options, launch.pid);
+}
+
+const struct command agent_command = {
+    .name = "agent",
+    .summary = "Profile continuously, and keep, upload or serve the profiles",
+    .argp = &agent_argp,
+    .run = run,
+};
