@@ -5,8 +5,9 @@
 #include "base/containers.h"
 
 /* Returns the call of each stack. */
-static pp_id *merge_stacks(const struct pp_profile *tables, struct pp_call **calls)
+static pp_id *merge_stacks(const struct pp_joint *joint, struct pp_call **calls)
 {
+    const struct pp_profile *tables = joint->tables;
     struct {
         struct call_key {
             pp_id caller, function;
@@ -16,8 +17,7 @@ static pp_id *merge_stacks(const struct pp_profile *tables, struct pp_call **cal
     pp_id *call_of = pp_alloc(hmlenu(tables->stacks) * sizeof *call_of);
     for (pp_id id = 1; id < hmlenu(tables->stacks); id++) {
         struct pp_stack stack = tables->stacks[id].key;
-        struct call_key key = {call_of[stack.callers],
-                               tables->locations[stack.location].key.function};
+        struct call_key key = {call_of[stack.callers], joint->places[stack.location].function};
         if ((call_of[id] = hmget(known, key)))
             continue;
         struct pp_call call = {.caller = key.caller,
@@ -60,7 +60,7 @@ struct pp_call *pp_call_tree(const struct pp_view *view, const struct pp_joint *
 {
     struct pp_call *calls = NULL;
     arrput(calls, (struct pp_call){0});
-    PP_AUTO(pp_drop_memory) pp_id *call_of = merge_stacks(joint->tables, &calls);
+    PP_AUTO(pp_drop_memory) pp_id *call_of = merge_stacks(joint, &calls);
     size_t types = joint->tables->type_count;
     for (size_t i = 0; i < arrlenu(joint->profile.samples); i++) {
         struct pp_call *call = &calls[call_of[joint->profile.samples[i].stack]];

@@ -160,11 +160,12 @@ static pp_id *number_depth_first(const struct pp_profile *tables)
     return numbers;
 }
 
-static void write_frames(struct pp_gzip *out, const struct pp_profile *tables, const pp_id *numbers)
+static void write_frames(struct pp_gzip *out, const struct pp_joint *joint, const pp_id *numbers)
 {
+    const struct pp_profile *tables = joint->tables;
     size_t locations = hmlenu(tables->locations), stacks = hmlenu(tables->stacks);
-    WRITE_COLUMN(out, pp_id, i, locations, tables->locations[i].key.function);
-    WRITE_COLUMN(out, int32_t, i, locations, tables->locations[i].key.line);
+    WRITE_COLUMN(out, pp_id, i, locations, joint->places[i].function);
+    WRITE_COLUMN(out, int32_t, i, locations, joint->places[i].line);
     PP_AUTO(pp_drop_memory) struct pp_stack *ordered = pp_alloc(stacks * sizeof *ordered);
     for (size_t id = 0; id < stacks; id++)
         ordered[numbers[id]] = tables->stacks[id].key;
@@ -197,7 +198,7 @@ void pp_html_data_write(const struct pp_view *view, struct pp_gzip *out)
     write_column(out, text, length);
     json_object_put(document);
 
-    write_frames(out, joint.tables, numbering.stacks);
+    write_frames(out, &joint, numbering.stacks);
     write_samples(out, &joint.profile, joint.tables->type_count, &numbering);
     if (view->base)
         write_samples(out, &joint.base, joint.tables->type_count, &numbering);

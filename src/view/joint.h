@@ -14,6 +14,12 @@ struct pp_joint_samples {
 struct pp_joint {
     struct pp_profile *tables;
     struct pp_joint_samples profile, base; /* The base's values are not scaled. */
+    /* For each location, what to show. An edit moves the functions below it, so in a comparison
+     * those that differ only in their first line are one, and the base's lines move along. */
+    struct pp_joint_place {
+        pp_id function;
+        int32_t line;
+    } * places;
 };
 
 struct pp_joint pp_joint_of(const struct pp_view *view);

@@ -1,5 +1,6 @@
 #include "view/svg.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -124,6 +125,26 @@ static void put_colours(const struct picture *picture, const struct pp_call *cal
                       2 * fabs(change) / (fabs(call->value) + fabs(call->base)));
 }
 
+static void put_name(FILE *out, struct box box, const char *name, const char *file)
+{
+    size_t columns = (size_t)MAX((box.width - 6) / LETTER, 0);
+    if (columns < 3)
+        return;
+    PP_AUTO(pp_drop_memory) char *visible = pp_text_scrub(name);
+    char *shown = visible, *dot = strrchr(visible, '.');
+    /* Of a qualified name, the last part says most. */
+    if (pp_text_width(shown) > columns && dot && !fnmatch("*.py", file, 0))
+        shown = dot + 1;
+    bool cut = pp_text_width(shown) > columns;
+    for (size_t end = MIN(strlen(shown), 4 * columns); cut && pp_text_width(shown) >= columns;
+         end--)
+        if ((shown[end] & 0xc0) != 0x80)
+            shown[end] = '\0';
+    fprintf(out, "<text x=\"%.1f\" y=\"%d\">", box.x + 3, box.y + ROW - 6);
+    put_text(out, shown);
+    fputs(cut ? "…</text>" : "</text>", out);
+}
+
 static void put_call(const struct picture *picture, const struct pp_call *call)
 {
     FILE *out = picture->out;
@@ -145,13 +166,7 @@ static void put_call(const struct picture *picture, const struct pp_call *call)
     }
     fputs("</title>", out);
     put_colours(picture, call, box);
-    double columns = (box.width - 7) / LETTER;
-    if (columns >= 6 || columns >= (double)strlen(name)) {
-        PP_AUTO(pp_drop_memory) char *fitted = pp_text_fit(name, (size_t)MAX(columns, 3));
-        fprintf(out, "<text x=\"%.1f\" y=\"%d\">", box.x + 3, box.y + ROW - 6);
-        put_text(out, fitted);
-        fputs("</text>", out);
-    }
+    put_name(out, box, name, pp_profile_text(tables, function->file));
     fputs("</g>\n", out);
 }
 

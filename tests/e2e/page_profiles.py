@@ -83,9 +83,14 @@ SHOP = [
     (["[unreadable]"], [0, 1], _thread(8, "jobs", "unknown", 9)),
 ]
 
-# BEFORE lasts twice as long, so that `steady` has not changed.
-BEFORE = [(["main", n], [s, s], {}) for n, s in {"steady": 4, "slower": 2, "removed": 4}.items()]
-AFTER = [(["main", n], [s, s], {}) for n, s in {"steady": 2, "slower": 4, "added": 1}.items()]
+
+def _version(times, line):
+    return [(["main", (name, "a.py", line + 2, line)], [s, s], {}) for name, s in times.items()]
+
+
+# BEFORE lasts twice as long, so that `steady` has not changed. An edit has moved every function.
+BEFORE = _version({"steady": 4, "slower": 2, "removed": 4}, line=10)
+AFTER = _version({"steady": 2, "slower": 4, "added": 1}, line=20)
 
 
 def comparison(folder):

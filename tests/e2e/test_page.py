@@ -161,7 +161,7 @@ def test_a_range_of_the_timeline_narrows_the_graph(show, shop):
     page.find("#from").send_keys(Keys.BACKSPACE, "8", Keys.ENTER)
     assert total(page) == "1.00 s (100.0%)"
     page.click("#whole")
-    page.click("#lane-names button", "jobs")
+    page.click("#lane-names bdi", "jobs")
     assert total(page) == "3.00 s (100.0%)"
 
 
@@ -212,6 +212,7 @@ def test_a_comparison_is_red_and_blue(show, folder):
         ("removed", "−2.00 s gone"),
         ("added", "+1.00 s new"),
     ]
+    assert page.rows("#lines")[0][:3] == ["4.00 s 57.1%", "+3.00 s +300.0%", "line 22"]
     page.click("button", "Before")
     assert dict(page.frames()[2]) == {"steady": 40, "slower": 20, "removed": 40}
 

@@ -1,6 +1,6 @@
 // The cells and rows that the tables share.
 import { element, faint, swatch } from "./dom.js";
-import { amountText, baseName, changeTexts, percentText, placeText } from "./words.js";
+import { amountText, changeTexts, percentText, placeText, shortPath } from "./words.js";
 
 const cell = (className, [amount, share]) =>
   element("td", { className }, `${amount} `, element("span", {}, share));
@@ -23,7 +23,7 @@ export function changeCell(totals, { value, base }) {
 export function functionRow(profile, fn, cells, choose, position) {
   const { name, file, line, kind } = profile.functions[fn];
   const title = `${name}\n${placeText(file, line)}`;
-  const place = faint(placeText(baseName(file), line));
+  const place = faint(placeText(shortPath(file), line));
   const nameCell = element("td", { className: "name", title }, swatch(kind), name, place);
   const row = element("tr", { tabIndex: position ? -1 : 0 }, ...cells, nameCell);
   row.onclick = () => choose(fn);

@@ -71,7 +71,7 @@ function sumsText(totals, row) {
   const text = ({ value, base }) =>
     shareText(value, totals.all.value, totals.type) +
     (totals.bases ? `, ${changeText(value, base, totals.type)}` : "");
-  return row ? `Total ${text(row.total)}  ·  Self ${text(row.self)}` : "Not in this selection.";
+  return row ? `Total ${text(row.total)}\nSelf ${text(row.self)}` : "Not in this selection.";
 }
 
 export function showDetails(totals, chosen, actions) {

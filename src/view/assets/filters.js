@@ -4,6 +4,7 @@ import { amountText, STATES } from "./words.js";
 
 const MOST_MENUS = 8;
 const MOST_OPTIONS = 500;
+const IDS = ["pid", "tid"]; // They mean nothing across two recordings.
 const MENU_TITLES = new Map([
   ["pid", "All processes"],
   ["thread", "All threads"],
@@ -41,7 +42,9 @@ export class Filters {
   constructor(profile, actions) {
     this.profile = profile;
     const byKey = sumsByLabel(profile, profile.type);
-    const keys = [...byKey.keys()].filter((key) => byKey.get(key).size > 1);
+    const keys = [...byKey.keys()].filter(
+      (key) => byKey.get(key).size > 1 && !(profile.base && IDS.includes(key)),
+    );
     this.menus = new Map();
     // Threads go by name, unless that leaves some of them indistinguishable.
     const names = new Set(

@@ -12,11 +12,11 @@ import {
 import { pathTo } from "./tree.js";
 import {
   amountText,
-  baseName,
   changeText,
   KINDS,
   placeText,
   shareText,
+  shortPath,
   typeName,
 } from "./words.js";
 
@@ -62,7 +62,9 @@ export class Flame {
   // callees get the room, and two of its callers stay in view.
   fit() {
     this.layOut(this.zoomed.depth + ROWS_AHEAD);
-    const wanted = Math.min(this.rows.length, Math.floor((0.62 * innerHeight) / ROW));
+    const named = this.rows.findLastIndex((row) => row.some((box) => box.width >= NARROWEST_LABEL));
+    const depth = this.rows.length < named + 6 ? this.rows.length : named + 2; // Slivers can scroll.
+    const wanted = Math.min(depth, Math.floor((0.62 * innerHeight) / ROW));
     this.box.style.height = `${Math.max(this.box.offsetHeight, Math.max(wanted, 6) * ROW)}px`;
     this.box.scrollTop = Math.max(0, this.zoomed.depth - 2) * ROW;
   }
@@ -137,7 +139,7 @@ export class Flame {
       fill(change > 0 ? "more" : "less", Math.min(1, 2 * Math.abs(change)));
     } else if (node.fn) {
       const { kind, fileNumber } = this.profile.functions[node.fn];
-      fill(kind, 1 - 0.09 * (fileNumber % 4)); // So that a change of file shows.
+      fill(kind, 1 - 0.06 * (fileNumber % 4)); // So that a change of file shows.
     } else {
       fill("same", 1);
     }
@@ -165,7 +167,7 @@ export class Flame {
     const amount = this.profile.base
       ? changeText(node.value, node.base, type)
       : shareText(node.value, all.value, type);
-    for (const extra of [amount, baseName(this.profile.functions[node.fn].file)]) {
+    for (const extra of [amount, shortPath(this.profile.functions[node.fn].file)]) {
       room -= 8 + extra.length * LETTER * 0.9;
       if (extra && room > 0) label.append(element("span", {}, extra));
     }

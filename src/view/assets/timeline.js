@@ -141,8 +141,7 @@ export class Timeline {
     return element(
       "button",
       { type: "button", tabIndex: -1, title: laneName(lane), onclick },
-      pid,
-      laneName(lane),
+      element("bdi", { dir: "ltr" }, pid, laneName(lane)),
     );
   }
 

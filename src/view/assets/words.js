@@ -89,4 +89,8 @@ export const typeName = (type) => TYPE_NAMES.get(type.name) ?? type.name;
 
 export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 
+// Half of Django is called base.py, so installed code goes by its path within the installation.
+export const shortPath = (path) =>
+  /^.*(?:-packages|\/lib(?:64)?\/python[^/]*)\/(.+)$/.exec(path)?.[1] ?? baseName(path);
+
 export const placeText = (file, line) => (file && line ? `${file}:${line}` : file);
