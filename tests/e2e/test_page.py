@@ -289,6 +289,7 @@ def test_a_sleeper_an_empty_profile_and_a_file_cut_short(show, folder, chromium)
 def test_the_end_of_a_very_deep_stack_can_be_reached(show, folder):
     page = show(write(folder / "deep.pb.gz", [(["deep"] * 20_000 + ["end"], [1, 1], {})]))
     assert page.rows("#table")[1] == ["–", "1.00 s 100.0%", "deep"]
+    assert page.find("#flame").rect["height"] < page.run("return innerHeight")
     page.click("#flame")
     page.press(Keys.END)
     wait_until(lambda: page.frames()[-1] == [("end", 100)], "the last frame shows")
@@ -316,6 +317,18 @@ def test_random_profiles_have_the_right_totals(show, folder, seed):
     assert (counts("#table", 0), counts("#table", 1)) == (own, totals)
     page.click("#table .name", "f0")
     assert counts("#callers", 0) == callers
+
+
+def test_task_time_is_not_narrowed_in_silence(show, folder):
+    types = [(name, "nanoseconds") for name in ("cpu", "wall", "task")]
+    samples = [(["poll"], [1, 9, 0], {"start_ns": 0})]
+    samples += [([name], [0, 0, 9], {"task": name}) for name in ("fetch", "store")]
+    page = show(write(folder / "tasks.pb.gz", samples, types))
+    page.click("button", "Task time")
+    page.choose("task", "store")
+    assert page.frames()[1] == [("store", 100)]
+    page.drag_over_timeline(0.2, 0.6)
+    assert "no place on the timeline" in page.text("#empty")
 
 
 def test_a_recording_has_the_totals_of_its_pprof(show, start, record, stage):

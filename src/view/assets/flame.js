@@ -46,10 +46,12 @@ export class Flame {
   show(tree, path, matches) {
     const zoomed = tree.find(path);
     const moved = zoomed !== this.zoomed;
+    if (tree.totals.type !== this.tree?.totals.type) this.box.style.height = "";
     Object.assign(this, { tree, zoomed, matches });
     this.colours = resolveColours([...Object.keys(KINDS), "same", "more", "less", "ink"]);
     byId("empty").hidden = tree.root.width > 0;
-    byId("empty").textContent = `${typeName(tree.totals.type)}: none in this selection.`;
+    byId("empty").textContent =
+      `${typeName(tree.totals.type)}: ${tree.totals.isUntimed ? "it has no place on the timeline. Choose Show all." : "none in this selection."}`;
     if (moved) {
       this.cursor = zoomed;
       hideTooltip();
@@ -58,14 +60,14 @@ export class Flame {
     this.draw();
   }
 
-  // The box only grows, so that what is below it does not jump about. Then the zoomed frame's
+  // For one measure the box only grows, so that what is below it does not jump about. Then the zoomed frame's
   // callees get the room, and two of its callers stay in view.
   fit() {
     this.layOut(this.zoomed.depth + ROWS_AHEAD);
     const named = this.rows.findLastIndex((row) => row.some((box) => box.width >= NARROWEST_LABEL));
     const depth = this.rows.length < named + 6 ? this.rows.length : named + 2; // Slivers can scroll.
     const wanted = Math.min(depth, Math.floor((0.62 * innerHeight) / ROW));
-    this.box.style.height = `${Math.max(this.box.offsetHeight, Math.max(wanted, 6) * ROW)}px`;
+    this.box.style.height = `${Math.max(Number.parseFloat(this.box.style.height) || 0, Math.max(wanted, 6) * ROW)}px`;
     this.box.scrollTop = Math.max(0, this.zoomed.depth - 2) * ROW;
   }
 

@@ -40,6 +40,8 @@ export class Totals {
     const { stacks, samples, base } = profile;
     this.profile = profile;
     this.type = profile.types[choice.type];
+    const isTimed = (value, i) => value && samples.start[i] >= 0;
+    this.isUntimed = Boolean(choice.range) && !samples.values[choice.type].some(isTimed);
     const after = [samples.stack, chosenValues(profile, samples, choice, 1)];
     const before = base && [base.stack, chosenValues(profile, base, choice, profile.baseScale)];
     this.values = runningSums(stacks.count, after);
