@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "python/line_table.h"
 #include "python/objects.h"
+#include "python/source.h"
 
 enum {
     MAX_HEADER = 512,
@@ -113,6 +114,8 @@ static bool refresh(struct pp_code_cache *cache, struct pp_code *code, int64_t n
         fresh.line_table_size = 0;
     fresh.name = pp_strdup(name);
     fresh.filename = pp_strdup(filename);
+    if (cache->sources)
+        pp_sources_load(cache->sources, cache->process, filename);
     fresh.first_line = fresh.identity.first_line;
     fresh.bytecode_size = (int32_t)fresh.identity.size * CODE_UNIT;
     fresh.first_traceable = first_traceable * CODE_UNIT;

@@ -33,6 +33,9 @@ struct pp_code {
 
 struct pp_code_cache {
     const struct pp_runtime *runtime;
+    /* If set, gets each code's file at once: only a live process shows its root and its rights. */
+    struct pp_sources *sources;
+    const struct pp_process *process;
     struct {
         uint64_t key;
         struct pp_code *value;

@@ -45,6 +45,7 @@ struct pp_context {
     struct pp_quality quality;
     struct pp_guest guest;
     struct pp_walker walker;
+    struct pp_sources *sources; /* NULL unless source text is wanted. */
     struct pp_batch batch;
     int64_t resumes_from; /* While targets are opened anew: when they were closed. */
     bool may_stop;

@@ -102,10 +102,8 @@ static void look(struct pp_rounds *rounds, const struct pp_visit *visit, bool do
     member->moment.now = now;
     struct pp_moment moment = member->moment;
     moment.weight /= doubtful ? DOUBTFUL_WEIGHT_DIVISOR : 1;
-    size_t functions = pp_scout_functions(&rounds->scout);
     if (!member->target->gone)
         pp_target_look(member->target, visit->core, moment);
-    pp_scout_read_sources(&rounds->scout, member->target, functions);
     bool idle = pp_target_is_idle(member->target);
     rounds->scout.family_ran |= !idle;
     pp_pace_looked(&member->pace, &member->moment, period, idle, rounds->idle_load);

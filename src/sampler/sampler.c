@@ -71,6 +71,7 @@ struct pp_sampler *pp_sampler_start(const struct pp_sampler_options *options,
         .period = period,
         .timeline = options->timeline,
     };
+    sampler->rounds.context.sources = options->sources;
     sampler->rounds.context.with_tasks = options->tasks;
     pthread_mutex_init(&sampler->rounds.lock, NULL);
     sem_init(&sampler->rounds.stop, 0, 0);

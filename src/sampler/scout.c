@@ -7,7 +7,6 @@
 #include "base/containers.h"
 #include "native/imports.h"
 #include "proc/cgroups.h"
-#include "python/source.h"
 #include "sampler/target.h"
 
 #define CENSUS_INTERVAL (20 * PP_MILLISECOND)
@@ -133,13 +132,11 @@ static bool try_to_attach(struct pp_scout *scout, struct pp_member *member, int6
     scout->family_ran = true;
     struct pp_error error;
     pp_guest_give_back(&scout->context->guest);
-    size_t functions = pp_scout_functions(scout);
     member->target = pp_target_open(scout->context, member->pid, member->cpu_at_start, &error);
     if (!member->target) {
         note_refusal(scout, &error);
         return is_alive(scout, member->pid);
     }
-    pp_scout_read_sources(scout, member->target, functions);
     if (scout->options.cgroups)
         pp_cgroups_enter(scout->options.cgroups, member->pid);
     member->pace = pp_pace_start(pp_now());
@@ -248,21 +245,6 @@ bool pp_scout_start(struct pp_scout *scout, struct pp_context *context,
                        options->match);
     *error = scout->refusal;
     return false;
-}
-
-size_t pp_scout_functions(const struct pp_scout *scout)
-{
-    return hmlenu(scout->context->ledger.profile->functions);
-}
-
-void pp_scout_read_sources(struct pp_scout *scout, const struct pp_target *target, size_t since)
-{
-    const struct pp_profile *profile = scout->context->ledger.profile;
-    for (size_t id = since; scout->options.sources && id < hmlenu(profile->functions); id++) {
-        pp_guest_mind_the_time(&scout->context->guest);
-        pp_sources_load(scout->options.sources, target->process,
-                        pp_profile_text(profile, profile->functions[id].key.file));
-    }
 }
 
 void pp_scout_detach(struct pp_scout *scout, struct pp_member *member, int64_t time)

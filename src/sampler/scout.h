@@ -43,13 +43,6 @@ bool pp_scout_start(struct pp_scout *scout, struct pp_context *context,
 /* Does whatever is due, and returns when to call it next. */
 int64_t pp_scout_work(struct pp_scout *scout, int64_t now);
 
-/* How many functions the profile has, for the next call. */
-size_t pp_scout_functions(const struct pp_scout *scout);
-
-/* Reads, if that is wanted, the files of the functions that a target has added since then. That
- * cannot wait for the end: only a live process shows its root and its rights. */
-void pp_scout_read_sources(struct pp_scout *scout, const struct pp_target *target, size_t since);
-
 /* For a member whose program has ended; it may have called exec. */
 void pp_scout_detach(struct pp_scout *scout, struct pp_member *member, int64_t time);
 

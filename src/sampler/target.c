@@ -325,7 +325,7 @@ struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t 
         .context = context,
         .process = process,
         .polite_heap = {gather_politely, target},
-        .codes.runtime = &target->runtime,
+        .codes = {.runtime = &target->runtime, .sources = context->sources, .process = process},
         .account.pid = process->pid,
         .home = PP_NO_CORE,
         .moving = 0.15,

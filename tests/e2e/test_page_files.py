@@ -71,6 +71,20 @@ def test_record_embeds_only_what_the_target_could_read(pyprof, python, unprivile
     assert "shown()" in data and "own line" in data and "secret" not in data
 
 
+def test_record_has_the_source_of_a_suspended_task(pyprof, start, folder):
+    script = folder / "waiter.py"
+    script.write_text(
+        "import asyncio\n"
+        "async def main():\n"
+        "    asyncio.get_running_loop().call_soon(lambda: print('ready', flush=True))\n"
+        "    await asyncio.sleep(600)\n"
+        "asyncio.run(main())\n"
+    )
+    arguments = ["-p", start(script).pid, "-d", "200ms", "--tasks", "--source", "-o", "out.html"]
+    pyprof("record", *arguments).succeed()
+    assert "return await future" in data_in(folder / "out.html")
+
+
 def test_a_title_holds_no_arguments(pyprof, python, folder):
     command = [python, "-c", "import time; time.sleep(0.2)", "hunter2.py"]
     pyprof("record", "-o", "out.html", "--", *command).succeed()
