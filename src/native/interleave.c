@@ -49,6 +49,12 @@ static void add(struct pp_strand **strands, int kind, size_t index)
     arrput(*strands, ((struct pp_strand){kind, index}));
 }
 
+static void add_gap(struct pp_strand **strands)
+{
+    if (arrlen(*strands) && arrlast(*strands).kind == PP_STRAND_NATIVE)
+        add(strands, PP_STRAND_GAP, 0);
+}
+
 static size_t count_loops(const struct pp_native_stack *stack)
 {
     size_t count = 0;
@@ -81,6 +87,8 @@ static void add_run(const struct pp_native_stack *stack, size_t inner, size_t ou
         if (frame->role != PP_ROLE_PLUMBING && frame->role != PP_ROLE_EVAL_LOOP &&
             (frame->role != PP_ROLE_NAMELESS || !is_interpreter(frame) || i < within))
             add(strands, PP_STRAND_NATIVE, i);
+        if (frame->lacks_rule)
+            add_gap(strands);
     }
 }
 
@@ -132,8 +140,8 @@ void pp_interleave(const struct pp_native_stack *stack, const struct pp_piece *p
     if (left || !arrlen(pieces)) {
         add_run(stack, inner, stack->complete ? start_up_frames(stack, inner, left) : count,
                 left == arrlenu(pieces), strands);
-        if (!stack->complete && arrlen(*strands) && arrlast(*strands).kind == PP_STRAND_NATIVE)
-            add(strands, PP_STRAND_GAP, 0);
+        if (!stack->complete)
+            add_gap(strands);
         while (left)
             add(strands, PP_STRAND_PIECE, --left);
     } else if (stack->complete && count_loops(stack) <= arrlenu(pieces) + 1) {

@@ -181,6 +181,7 @@ static bool walk(struct pp_unwinder *unwinder, struct pp_registers registers,
             frame.role = site->role;
             rule = &site->rule;
         }
+        frame.lacks_rule = rule->kind == PP_RULE_NONE;
         all_known &= frame.module != NULL;
         arrput(stack->frames, frame);
         stack->complete = rule->kind == PP_RULE_OUTERMOST;

@@ -8,6 +8,7 @@ struct pp_native_frame {
     uint64_t address, function; /* The library's own. An outer frame's address is in its call. */
     uint64_t stack_pointer;
     enum pp_role role;
+    bool lacks_rule; /* So that the next frame may be a caller further out. */
 };
 
 struct pp_native_stack {

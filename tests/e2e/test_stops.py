@@ -5,6 +5,7 @@ import random
 import signal
 import sys
 import time
+from subprocess import PIPE
 
 import pytest
 
@@ -109,13 +110,14 @@ def test_children_that_die_in_a_stop_reach_their_parent(start, begin_recording):
     recording.stop()
 
 
-def test_epoll_wait_hardly_ever_fails(start, begin_recording, library):
-    target = start("natives.py", "polling", env=library)
-    recording = begin_recording(target, "--native", rate=2000)
-    assert target.read_line() == "waited\n"
-    summary = recording.stop().summary
-    # The signal that asks for the facts makes one fail too.
-    assert target.facts()["failed"] <= 4, summary
+@pytest.mark.two_cores
+def test_epoll_wait_hardly_ever_fails(start, record, library):
+    ours, theirs = apart()
+    target = start("natives.py", "polling", 20_000, 20, env=library, stdin=PIPE, prefix=theirs)
+    summary = record(target, "--native", rate=2000, prefix=ours).summary
+    failed, waits = map(int, target.finish("\n").output.split())
+    assert failed <= 3 < waits
+    assert ("EINTR" in summary) == bool(failed)
 
 
 @pytest.mark.two_cores
@@ -149,6 +151,8 @@ def test_under_a_debugger_there_are_python_stacks(start, spawn, record, pyprof):
 
 def test_without_ptrace_there_are_python_stacks(start, record):
     target = start("chains.py", "calls")
-    recording = record(target, "--native", seconds=0.2, prefix=without_syscalls("ptrace"))
+    options = {"prefix": without_syscalls("ptrace")}
+    options["env"] = {"ASAN_OPTIONS": "detect_leaks=0"}  # The leak check needs ptrace itself.
+    recording = record(target, "--native", seconds=0.2, **options)
     assert "refuses ptrace" in recording.summary
     assert recording.profile.under("calls").cpu > 0

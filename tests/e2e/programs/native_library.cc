@@ -77,6 +77,23 @@ EXPORTED int work_and_wait(int epoll, long count, long wait_ns)
     return epoll_pwait2(epoll, &event, 1, &timeout, nullptr) < 0 && errno == EINTR;
 }
 
+// Spins for a while, and notes each time that it lost more than a microsecond. Returns how often.
+EXPORTED int find_gaps(long duration_ns, long *gaps_ns, int capacity)
+{
+    int count = 0;
+    for (long start = 0, last = 0; last - start < duration_ns;) {
+        struct timespec time;
+        clock_gettime(CLOCK_MONOTONIC, &time);
+        long now = time.tv_sec * 1000000000 + time.tv_nsec;
+        if (!start)
+            start = now;
+        else if (now - last > 1000 && count < capacity)
+            gaps_ns[count++] = now - last;
+        last = now;
+    }
+    return count;
+}
+
 static long signals_taken;
 
 static void count_signal(int)

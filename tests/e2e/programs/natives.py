@@ -123,15 +123,27 @@ def use_numpy():
     forever(numpy.sort, data)
 
 
-def polling(loops=100_000, wait_us=200):
+def polling(loops, wait_us):
+    """Works and waits in turn. Once told to, prints how many waits failed with EINTR."""
     library, poller = load(), select.epoll()
-    facts.update(waits=0, failed=0)
+    waits = failed = 0
     ready()
-    while True:
-        facts["failed"] += library.work_and_wait(poller.fileno(), loops, wait_us * 1000)
-        facts["waits"] += 1
-        if facts["waits"] == 3000:
-            print("waited", flush=True)
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        failed += library.work_and_wait(poller.fileno(), loops, wait_us * 1000)
+        waits += 1
+    print(failed, waits, flush=True)
+
+
+def finding_gaps(seconds):
+    """Once told to, prints the times for which it stood still, in nanoseconds."""
+    import ctypes
+
+    library, gaps = load(), (ctypes.c_long * 100_000)()
+    ready()
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        library.work(1_000_000)
+    count = library.find_gaps(ctypes.c_long(seconds * 10**9), gaps, len(gaps))
+    print(*gaps[:count], flush=True)
 
 
 def counting_signals():
