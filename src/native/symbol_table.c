@@ -143,7 +143,8 @@ static char *demangle(int (*demangler)(const char *, int, demangle_callbackref, 
     struct demangling name = {.length = 0};
     if (setjmp(name.when_full))
         return NULL;
-    return demangler(symbol, DMGL_NO_OPTS, append, &name) && *name.text ? pp_strdup(name.text) : NULL;
+    return demangler(symbol, DMGL_NO_OPTS, append, &name) && *name.text ? pp_strdup(name.text)
+                                                                        : NULL;
 }
 
 char *pp_readable_name(const char *symbol)

@@ -126,7 +126,7 @@ struct pp_thread {
     bool stands_still; /* For certain, during this capture. */
     struct {
         bool fragile; /* It makes system calls that a stop can make fail. */
-        int64_t sleeps, awake_since, retry_at;
+        int64_t sleeps, cpu_at_waking, retry_at;
     } pause;
     struct {
         uint64_t stack_end;

@@ -92,7 +92,8 @@ static pp_id merge(struct pp_target *target, const struct pp_thread *thread, enu
 {
     struct pp_native *native = &target->context->native;
     struct pp_profile *profile = target->context->ledger.profile;
-    if (thread->switches_at_read == UINT64_MAX)
+    /* Native frames leave half of the room to Python's. */
+    if (thread->switches_at_read == UINT64_MAX || hmlen(profile->stacks) >= PP_MAX_STACKS / 2)
         return thread->stack;
     PP_CLEAR(native->pieces);
     PP_EACH (watched, thread->states)

@@ -7,6 +7,7 @@
 /* A thread stops as soon as it has a core and leaves the kernel. */
 #define PATIENCE (20 * PP_MILLISECOND)
 #define PATIENCE_AT_FIRST (200 * PP_MILLISECOND)
+#define LONG_STRETCH (5 * PP_MILLISECOND)
 #define RETRY_AFTER_REFUSAL (100 * PP_MILLISECOND)
 
 /* For a thread that is known to stand still, so that one walk is enough. */
@@ -55,7 +56,7 @@ static bool is_running(struct pp_target *target, struct pp_thread *thread)
 
 /* A stop that meets a thread on its way into epoll_wait or the like makes that call fail. A GIL
  * holder whose core we have is on no such way, and one in a long stretch of work hardly ever. */
-static bool is_safe_to_stop(struct pp_target *target, struct pp_thread *thread, int64_t now)
+static bool is_safe_to_stop(struct pp_target *target, struct pp_thread *thread)
 {
     bool displaced = thread->runs_python && thread->core == sched_getcpu() && !target->coarse_clock;
     if (!thread->pause.fragile || displaced)
@@ -63,16 +64,16 @@ static bool is_safe_to_stop(struct pp_target *target, struct pp_thread *thread, 
     int64_t sleeps = pp_task_count_sleeps(&thread->task);
     if (sleeps != thread->pause.sleeps || sleeps < 0) {
         thread->pause.sleeps = sleeps;
-        thread->pause.awake_since = now;
+        thread->pause.cpu_at_waking = thread->clock.cpu;
     }
-    return now - thread->pause.awake_since >= 5 * PP_MILLISECOND;
+    return thread->clock.cpu - thread->pause.cpu_at_waking >= LONG_STRETCH;
 }
 
 static bool stop(struct pp_target *target, struct pp_thread *thread, const struct pp_moment *moment,
                  struct user_regs_struct *registers)
 {
     struct pp_context *context = target->context;
-    if (moment->now < thread->pause.retry_at || !is_safe_to_stop(target, thread, moment->now) ||
+    if (moment->now < thread->pause.retry_at || !is_safe_to_stop(target, thread) ||
         !is_running(target, thread))
         return false;
     enum pp_stop_result result =

@@ -8,7 +8,7 @@ enum { MAX_NOTES = 256 };
 
 /* These keep a long recording from growing. A program that compiles and drops code can go on making
  * new names for ever, as can one whose recursion takes ever new paths. */
-enum { MAX_SHORT_LIVED_FUNCTIONS = 1000, MAX_STACKS = 2 << 20 };
+enum { MAX_SHORT_LIVED_FUNCTIONS = 1000 };
 #define SHORT_LIFE PP_SECOND
 
 pp_id pp_stack_with_marker(struct pp_profile *profile, pp_id stack, const char *marker)
@@ -49,7 +49,7 @@ bool pp_stack_push_frame(struct pp_ledger *ledger, const struct pp_code_cache *c
     if (!frame->code)
         return true;
     struct pp_stack pushed = {*stack, location_of(ledger, codes, frame->code, frame->offset)};
-    bool fits = hmlen(profile->stacks) < MAX_STACKS || hmgeti(profile->stacks, pushed) >= 0;
+    bool fits = hmlen(profile->stacks) < PP_MAX_STACKS || hmgeti(profile->stacks, pushed) >= 0;
     *stack = fits ? pp_profile_stack(profile, pushed.callers, pushed.location)
                   : pp_stack_with_marker(profile, *stack, PP_MARKER_TRUNCATED);
     return fits;

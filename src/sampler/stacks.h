@@ -3,6 +3,8 @@
 
 #include "sampler/model.h"
 
+enum { PP_MAX_STACKS = 2 << 20 };
+
 /* The state's first `depth` frames, on top of `base`. */
 pp_id pp_stack_of_frames(struct pp_ledger *ledger, const struct pp_code_cache *codes,
                          struct pp_watched_state *state, pp_id base, size_t depth);

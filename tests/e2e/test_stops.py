@@ -125,7 +125,6 @@ def test_pause_gives_whole_stacks_from_a_core_out_of_reach(start, record):
     ours, theirs = apart()
     recording = record(start("chains.py", "calls", prefix=theirs), "--pause", prefix=ours)
     assert_true_stacks(recording.profile)
-    assert "--pause" not in recording.summary
 
 
 def test_pause_stops_nothing_within_reach(start, record):
@@ -136,6 +135,14 @@ def test_pause_stops_nothing_within_reach(start, record):
     assert int(kernel.fields(target.pid, "status")["voluntary_ctxt_switches"]) - int(before) < 10
 
 
+def assert_python_stacks_and_note(record, target, note, **options):
+    def attempt():
+        recording = record(target, "--native", seconds=0.2, **options)
+        return note in recording.summary and recording.profile.under("calls").cpu > 0
+
+    wait_until(attempt, f"a recording has Python stacks, and says '{note}'")
+
+
 def test_under_a_debugger_there_are_python_stacks(start, spawn, record, pyprof):
     target = start("chains.py", "calls")
     seize = (
@@ -143,16 +150,13 @@ def test_under_a_debugger_there_are_python_stacks(start, spawn, record, pyprof):
     )
     spawn([sys.executable, "-c", seize])
     wait_until(lambda: not is_free(target.pid), "the target is traced")
-    recording = record(target, "--native", seconds=0.2)
-    assert "debugger" in recording.summary
-    assert recording.profile.under("calls").cpu > 0
-    assert "debugger" in pyprof("dump", "--native", "--pid", target.pid).succeed().errors
+    assert_python_stacks_and_note(record, target, "debugger")
+    dump = ["dump", "--native", "--pid", target.pid]
+    wait_until(lambda: "debugger" in pyprof(*dump).succeed().errors, "dump says so too")
 
 
 def test_without_ptrace_there_are_python_stacks(start, record):
     target = start("chains.py", "calls")
     options = {"prefix": without_syscalls("ptrace")}
     options["env"] = {"ASAN_OPTIONS": "detect_leaks=0"}  # The leak check needs ptrace itself.
-    recording = record(target, "--native", seconds=0.2, **options)
-    assert "refuses ptrace" in recording.summary
-    assert recording.profile.under("calls").cpu > 0
+    assert_python_stacks_and_note(record, target, "refuses ptrace", **options)

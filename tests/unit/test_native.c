@@ -196,7 +196,8 @@ static void assert_interleaved(const char *frames, bool complete, int piece_coun
                                const char *expected)
 {
     struct pp_library libc = {.is_libc = true}, python = {.is_interpreter = true}, other = {0};
-    const struct pp_module modules[] = {{.library = &libc}, {.library = &python}, {.library = &other}};
+    const struct pp_module modules[] = {
+        {.library = &libc}, {.library = &python}, {.library = &other}};
     struct pp_native_stack stack = {.complete = complete};
     size_t count = strlen(frames);
     for (size_t i = count; i--;) {
@@ -226,7 +227,7 @@ TEST(each_eval_loop_gives_way_to_its_piece)
     assert_interleaved("?ccppEpb?c", true, 1, "1b?c");
     assert_interleaved("ccxxpEpx", true, 1, "xx1x");
     assert_interleaved("ccxxc", true, 0, "xxc");
-    assert_interleaved("?ccpEpxpE", true, 1, "1x");      /* A loop that is only starting. */
+    assert_interleaved("?ccpEpxpE", true, 1, "1x");     /* A loop that is only starting. */
     assert_interleaved("?cpEpEpEpxpEb", true, 1, "1b"); /* A greenlet. */
 }
 
