@@ -127,6 +127,15 @@ static void merge_neighbours(struct pp_range *plan)
     stbds_header(plan)->length = (size_t)(last - plan) + 1;
 }
 
+void pp_plan_add(struct pp_range **plan, const struct pp_range *ranges, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (ranges[i].address >= PP_PAGE && ranges[i].address <= INT64_MAX && ranges[i].size)
+            arrput(*plan, ranges[i]);
+    if (arrlen(*plan))
+        merge_neighbours(*plan);
+}
+
 void pp_snapshot_replan(const struct pp_snapshot *snapshot, struct pp_range **plan)
 {
     PP_CLEAR(*plan);

@@ -34,6 +34,9 @@ void pp_snapshot_take(struct pp_snapshot *snapshot, const struct pp_memory *memo
 /* The witnesses' bytes, back to back, or NULL. They are read again if anything was read since. */
 const uint8_t *pp_snapshot_witnesses(struct pp_snapshot *snapshot);
 
+/* Adds what a walk is likely to need. Empty ranges are left out. */
+void pp_plan_add(struct pp_range **plan, const struct pp_range *ranges, size_t count);
+
 /* Replaces `plan` with what was used of this snapshot. */
 void pp_snapshot_replan(const struct pp_snapshot *snapshot, struct pp_range **plan);
 

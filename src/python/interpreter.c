@@ -4,7 +4,7 @@
 
 #include "base/resource.h"
 
-enum { MAX_THREAD_STATE = 2048 };
+enum { MAX_THREAD_STATE = 2048, USUAL_CHUNK = 16384 };
 
 uint64_t pp_first_interpreter(const struct pp_runtime *runtime, const struct pp_memory *memory)
 {
@@ -64,6 +64,11 @@ bool pp_read_thread_state(const struct pp_runtime *runtime, const struct pp_memo
         .native_id =
             pp_has(layout->thread.native_id) ? pp_i32_at(bytes, layout->thread.native_id) : 0,
     };
+    if (pp_has(layout->thread.chunk)) {
+        uint64_t chunk = pp_u64_at(bytes, layout->thread.chunk);
+        uint64_t used = pp_u64_at(bytes, layout->thread.stack_top) - chunk;
+        state->frames = (struct pp_range){chunk, used <= USUAL_CHUNK ? used : 0};
+    }
     if (pp_has(layout->thread.frame)) {
         state->has_frames = pp_u64_at(bytes, layout->thread.frame);
     } else {

@@ -15,7 +15,8 @@ struct pp_thread_state {
     uint64_t pthread;
     pid_t native_id; /* In the target's PID namespace; 0 where it is not recorded. */
     bool has_frames;
-    uint64_t c_stack; /* An address in the C stack of the thread that runs it, or 0. */
+    uint64_t c_stack;       /* An address in the C stack of the thread that runs it, or 0. */
+    struct pp_range frames; /* The part of its newest data-stack chunk that is in use, if any. */
 };
 
 struct pp_gil {

@@ -143,6 +143,12 @@ static void bind_state(struct pp_target *target, struct pp_watched_state *state,
         place--;
     arrins(thread->states, place, state);
     state->thread = thread;
+    const struct pp_range likely[] = {
+        {state->address, (uint64_t)target->runtime.layout.thread.size},
+        {python->c_stack, 2 * sizeof(uint64_t)},
+        python->frames,
+    };
+    pp_plan_add(&state->plan, likely, PP_COUNT(likely));
     thread->pthread = borrowed ? thread->pthread : python->pthread;
     thread->stack = 0;
     thread->ran = true;
@@ -165,6 +171,7 @@ void pp_roster_drop_state(struct pp_target *target, struct pp_watched_state *sta
 static void add_new_states(struct pp_target *target, struct pp_watched_interpreter *interpreter,
                            uint64_t address)
 {
+    bool listed = false;
     for (int count = 0; address && count < MAX_STATES; count++) {
         pp_guest_mind_the_time(&target->context->guest);
         struct pp_thread_state python;
@@ -183,7 +190,11 @@ static void add_new_states(struct pp_target *target, struct pp_watched_interpret
             state = pp_alloc(sizeof *state);
             *state = (struct pp_watched_state){address, python.id, .interpreter = interpreter};
             hmput(target->states, address, state);
-            arrput(target->unbound_states, ((struct pp_state_key){address, python.id}));
+            /* A subinterpreter's states wait until their threads are known from the main one. */
+            if (!interpreter->python.id)
+                bind_state(target, state, &python, &listed);
+            if (!state->thread)
+                arrput(target->unbound_states, ((struct pp_state_key){address, python.id}));
         }
         address = python.next;
     }
