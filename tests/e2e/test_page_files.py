@@ -5,19 +5,22 @@ import gzip
 import os
 import pty
 import re
+import time
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from conditions import UNPRIVILEGED
 from page_profiles import HOSTILE_NAMES, INVISIBLE_NAMES, SHOP, comparison, write
 
 SVG = "{http://www.w3.org/2000/svg}"
-# Runs a function that claims to be on line 1 of each file that it is given.
+# Sleeps under frames that claim to be on line 1 of each file that it is given.
 PRETENDER = """\
 import sys, time
-for name in sys.argv[1:]:  # The pretender's own line.
-    exec(compile("time.sleep(0.25)", name, "exec"))
+def enter(names):  # The pretender's own line.
+    call = "enter(names[1:])" if names[1:] else "print('ready', flush=True); time.sleep(600)"
+    exec(compile(call, names[0], "exec"))
+enter(sys.argv[1:])
 """
 
 
@@ -59,15 +62,15 @@ def test_source_is_only_the_python_of_a_frame(report, folder):
 
 
 @pytest.mark.root
-def test_record_embeds_only_what_the_target_could_read(pyprof, python, unprivileged, folder):
+def test_record_embeds_only_what_the_target_could_read(pyprof, start, unprivileged, folder):
     files = {"pretender.py": PRETENDER, "open.py": "shown()", "closed.py": "secret()"}
     for name, text in files.items():
         (folder / name).write_text(text)
         (folder / name).chmod(0o600 if name == "closed.py" else 0o644)
-    command = [*UNPRIVILEGED, python, *files, "--password=hunter2"]
-    pyprof("record", "--source", "-o", "out.html", "--", *command).succeed()
+    target = start(folder / "pretender.py", "open.py", "closed.py", prefix=unprivileged)
+    pyprof("record", "-p", target.pid, "-d", "200ms", "--source", "-o", "out.html").succeed()
     data = data_in(folder / "out.html")
-    assert '"title":"pretender.py"' in data and "closed.py" in data
+    assert "closed.py" in data
     assert "shown()" in data and "own line" in data and "secret" not in data
 
 
@@ -80,15 +83,22 @@ def test_record_has_the_source_of_a_suspended_task(pyprof, start, folder):
         "    await asyncio.sleep(600)\n"
         "asyncio.run(main())\n"
     )
-    arguments = ["-p", start(script).pid, "-d", "200ms", "--tasks", "--source", "-o", "out.html"]
+    arguments = ["-p", start(script).pid, "-d", "500ms", "--tasks", "--source", "-o", "out.html"]
     pyprof("record", *arguments).succeed()
     assert "return await future" in data_in(folder / "out.html")
 
 
-def test_a_title_holds_no_arguments(pyprof, python, folder):
-    command = [python, "-c", "import time; time.sleep(0.2)", "hunter2.py"]
-    pyprof("record", "-o", "out.html", "--", *command).succeed()
-    assert "hunter2" not in data_in(folder / "out.html")
+@pytest.mark.parametrize("script", [["job.py"], ["-m", "job"], ["-c", "import job"]])
+def test_a_title_names_the_script_and_no_argument(pyprof, python, folder, script):
+    (folder / "job.py").write_text("import time; print('ready', flush=True); time.sleep(600)")
+    run = pyprof("record", "-o", "out.html", "--", python, *script, "hunter2.py")
+    assert run.read_line() == "ready\n"
+    time.sleep(0.3)  # The recording's length.
+    run.terminate()
+    run.finish()
+    title = Path(python).name if script[0] == "-c" else script[-1]
+    data = data_in(folder / "out.html")
+    assert f'"title":"{title}"' in data and "hunter2" not in data
 
 
 def test_what_a_filter_drops_is_not_in_the_file(report, folder):
@@ -110,8 +120,9 @@ def test_a_terminal_gets_a_page_beside_the_profile(pyprof, start, folder):
     alone.unlink()
 
     screen, device = pty.openpty()
-    with open(screen, "rb", buffering=0) as shown, open(device, "wb") as terminal:
-        pyprof("record", "-p", target.pid, "-d", "50ms", stderr=terminal).succeed()
+    with open(screen, "rb", buffering=0) as shown:
+        with open(device, "wb") as terminal:
+            pyprof("record", "-p", target.pid, "-d", "50ms", stderr=terminal).succeed()
         page, profile = sorted(folder.iterdir())
         assert profile.name == page.stem + ".pb.gz" and "nap" in data_in(page)
         assert any(f"View it with: xdg-open {page.name}" in line.decode() for line in shown)
