@@ -15,6 +15,7 @@ struct destination_options {
      * reads. `service` is NULL if nothing names it, and the command then picks a name. */
     struct pp_series series;
     struct pp_series_label *labels; /* The stb_ds array behind `series.labels`. */
+    char **owned;                   /* Another, of the texts that the members above point to. */
 };
 
 extern const struct argp destinations_argp; /* struct destination_options */
@@ -25,7 +26,8 @@ static inline bool destinations_given(const struct destination_options *options)
     return options->upload.cloud.enabled || options->upload.pyroscope.url;
 }
 
-/* An uploader that logs to standard error. It starts threads, so fork first. NULL on failure. */
+/* An uploader that logs to standard error. NULL on failure. For a continuous command it starts
+ * threads at once, so fork first; otherwise they start with the first profile. */
 struct pp_uploader *destinations_start(const struct destination_options *options,
                                        struct pp_error *error);
 

@@ -9,6 +9,7 @@
 #include "command.h"
 #include "options.h"
 #include "proc/cgroups.h"
+#include "record_upload.h"
 #include "sampler/sampler.h"
 #include "session.h"
 #include "source.h"
@@ -32,6 +33,7 @@ struct record_options {
     struct pp_stop_options stops;
     bool timeline;
     size_t type;
+    struct record_upload *upload;
 };
 
 enum { KEY_TIMELINE = 0x100 };
@@ -64,6 +66,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     state->child_inputs[4] = &options->source;
     state->child_inputs[5] = &options->stops;
     state->child_inputs[6] = &options->tasks;
+    state->child_inputs[7] = options->upload;
     return 0;
 }
 
@@ -84,6 +87,7 @@ static const struct argp record_argp = {
             {.argp = &source_argp},
             {.argp = &stops_argp},
             {.argp = &tasks_argp},
+            {.argp = &record_upload_argp},
             {0},
         },
     .doc = "Record where a Python program spends its CPU time and its wall time.\v"
@@ -196,25 +200,29 @@ static bool record(const struct record_options *options, struct session *session
     PP_AUTO(pp_output_file_drop) struct pp_output_file *beside = NULL;
     if (saved && wants_page_too(options))
         beside = save_page_beside(pp_output_file_path(file), &view, &summary);
+    record_upload_begin(options->upload, session, profile);
 
     session_await_command(session, interrupted ? LAST_WORDS_MS : 0);
     if (profile) { /* Even if it could not be saved, the summary has some of it. */
         summary.path = saved ? pp_output_file_path(file) : NULL;
+        flockfile(stderr); /* The upload may have something to say meanwhile. */
         if (session->launched)
             fputc('\n', stderr);
         pp_summary_print(&page, &summary);
+        funlockfile(stderr);
     }
     return saved;
 }
 
 static int run(int argc, char **argv)
 {
-    struct record_options options = {0};
+    PP_AUTO(record_upload_drop) struct record_upload upload = {0};
+    struct record_options options = {.upload = &upload};
     if (argp_parse(&record_argp, argc, argv, ARGP_IN_ORDER, NULL, &options))
         return EXIT_FAILURE;
     struct pp_error error;
     PP_AUTO(pp_output_file_drop) struct pp_output_file *file = output_open(&options.output, &error);
-    if (!file) {
+    if (!file || !record_upload_prepare(&upload, &error)) {
         report_error(&error);
         return error.kind == PP_ERROR_INPUT ? EXIT_USAGE : EXIT_FAILURE;
     }
@@ -230,6 +238,8 @@ static int run(int argc, char **argv)
     if (status != EXIT_SUCCESS)
         return status;
     status = record(&options, &session, file, &error) ? EXIT_SUCCESS : report_error(&error);
+    if (!record_upload_finish(&upload, &session))
+        status = EXIT_FAILURE;
     return session_end(&session, status);
 }
 

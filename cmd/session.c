@@ -106,6 +106,8 @@ enum session_event session_wait(struct session *session, int fd, int timeout_ms)
             continue;
         if (session->launched)
             pp_launch_forward(&session->launch, &signal);
+        if (signal.ssi_signo != SIGINT && !session->terminated_at)
+            session->terminated_at = pp_now();
         event = SESSION_INTERRUPTED;
     }
     return event;

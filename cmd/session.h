@@ -13,6 +13,7 @@ struct session {
     struct pp_launch launch;
     int signals; /* A signalfd. */
     sigset_t inherited_mask;
+    int64_t terminated_at; /* When session_wait first saw SIGTERM or SIGHUP, or 0. */
 };
 
 /* Takes over SIGINT, SIGTERM and SIGHUP, and launches the target if it is a command. Call it before

@@ -5,12 +5,16 @@
 #include <string.h>
 #include <unistd.h>
 
+void pp_out_of_memory(void)
+{
+    fputs("pyprof: out of memory\n", stderr);
+    _exit(1);
+}
+
 static void *or_exit(void *block)
 {
-    if (!block) {
-        fputs("pyprof: out of memory\n", stderr);
-        _exit(1);
-    }
+    if (!block)
+        pp_out_of_memory();
     return block;
 }
 

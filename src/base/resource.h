@@ -10,6 +10,7 @@ void *pp_alloc(size_t size) __attribute__((malloc, returns_nonnull)); /* Zeroed.
 void *pp_realloc(void *block, size_t size) __attribute__((returns_nonnull));
 char *pp_strdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *pp_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+void pp_out_of_memory(void) __attribute__((noreturn)); /* For a library's own allocations. */
 
 #define PP_AUTO(drop) __attribute__((cleanup(drop)))
 

@@ -19,7 +19,7 @@ struct pp_series {
     size_t label_count;
 };
 
-/* NULL and 0 mean the default. Secrets are not here: they come from variables, or from files. */
+/* NULL and 0 mean the default. */
 struct pp_upload_options {
     struct pp_cloud_options {
         bool enabled;
@@ -28,7 +28,8 @@ struct pp_upload_options {
     } cloud;
     struct pp_pyroscope_options {
         const char *url; /* NULL turns it off. */
-        const char *tenant, *user, *password_file, *token_file;
+        const char *tenant, *user;
+        const char *password, *password_file, *token, *token_file; /* A file wins. */
     } pyroscope;
     const char *ca_file;
 
@@ -77,7 +78,7 @@ struct pp_upload_counts {
     const char *destination; /* "cloud-profiler" or "pyroscope". */
     int64_t uploads;         /* That the server accepted. */
     int64_t failures;        /* Attempts that failed. */
-    int64_t drops;           /* Given up: refused for good, too old, or pushed out of the queue. */
+    int64_t drops;           /* Given up: refused for good, or pushed out of the queue. */
     int64_t queued, queued_bytes;
 };
 

@@ -9,14 +9,16 @@ import time
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
 
-pytest.register_assert_rewrite("harness", "pprof", "chain_rules")
+pytest.register_assert_rewrite("services", "harness", "pprof", "chain_rules")
 
 import interpreters
 import kernel
 import native_library
 from conditions import IS_ROOT, UNPRIVILEGED
 from harness import PROGRAMS, PYPROF, Child, Pyprof, Recording, Target
+from services import CloudProfiler, GoogleAccounts, Pyroscope
 
 
 def pytest_runtest_setup(item):
@@ -134,3 +136,30 @@ def record(begin_recording):
         return recording.stop()
 
     return record
+
+
+@pytest.fixture
+def serve():
+    """Keep a service until the test ends, and then check that no request broke its rules."""
+    with contextlib.ExitStack() as services:
+        yield services.enter_context
+
+
+@pytest.fixture(scope="session")
+def rsa_key():
+    return rsa.generate_private_key(65537, 2048)
+
+
+@pytest.fixture
+def pyroscope(serve):
+    return serve(Pyroscope())
+
+
+@pytest.fixture
+def accounts(serve, rsa_key):
+    return serve(GoogleAccounts(rsa_key))
+
+
+@pytest.fixture
+def cloud(serve, accounts):
+    return serve(CloudProfiler(accounts))

@@ -6,7 +6,9 @@ import os
 import select
 import shutil
 import signal
+import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -21,6 +23,33 @@ _chosen = os.environ.get("PYPROF", ROOT / "build/pyprof")
 PYPROF = Path(shutil.which(_chosen) or _chosen).absolute()
 SAMPLER_THREAD = "pyprof-sampler"
 PATIENCE = 60  # Seconds. Only a fault takes this long, however loaded the machine.
+
+
+def _cut_off_from_services():
+    """Whatever a test starts inherits no credentials or proxy, and finds every service's endpoint
+    at a loopback port that refuses connections. Returns what must stay alive for that."""
+    inherited = "GOOGLE_", "GCLOUD_", "CLOUDSDK_", "GCE_", "NO_GCE_", "GAE_", "K_SERVICE"
+    inherited += "K_REVISION", "PYPROF_CLOUD", "PYPROF_PYROSCOPE"
+    for name in list(os.environ):
+        if name.startswith(inherited) or name.lower().endswith("_proxy"):
+            del os.environ[name]
+    closed = socket.socket()
+    closed.bind(("127.0.0.1", 0))
+    host = f"127.0.0.1:{closed.getsockname()[1]}"
+    empty = tempfile.TemporaryDirectory(prefix="pyprof-test-")
+    Path(empty.name).chmod(0o1777)
+    os.environ.update(
+        CLOUDSDK_CONFIG=empty.name,  # Unset, it would mean the user's own gcloud folder.
+        GCE_METADATA_HOST=host,
+        GCE_METADATA_IP=host,
+        PYPROF_CLOUD_API_URL=f"http://{host}",
+        PYPROF_CLOUD_TOKEN_URL=f"http://{host}/token",
+        PYPROF_SPOOL_DIR=empty.name,
+    )
+    return closed, empty
+
+
+_dead_ends = _cut_off_from_services()
 
 
 def wait_until(condition, what):

@@ -22,23 +22,23 @@ SCHEMA = {
 }
 
 
-def _profile_message():
+def message_class(schema, root):
     Field = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="pprof", package="pprof", syntax="proto3")
-    for message_name, fields in SCHEMA.items():
+    file = descriptor_pb2.FileDescriptorProto(name=root, package=root, syntax="proto3")
+    for message_name, fields in schema.items():
         message = file.message_type.add(name=message_name)
         for number, text in enumerate(fields.split(), 1):
             name, _, kind = text.rstrip("*").partition(":")
             label = Field.LABEL_REPEATED if text.endswith("*") else Field.LABEL_OPTIONAL
             field = message.field.add(name=name, number=number, label=label)
-            if kind in SCHEMA:
-                field.type, field.type_name = Field.TYPE_MESSAGE, f".pprof.{kind}"
+            if kind in schema:
+                field.type, field.type_name = Field.TYPE_MESSAGE, f".{root}.{kind}"
             else:
                 field.type = Field.Type.Value(f"TYPE_{(kind or 'int64').upper()}")
-    return message_factory.GetMessages([file])["pprof.Profile"]
+    return message_factory.GetMessages([file])[f"{root}.{root}"]
 
 
-ProfileMessage = _profile_message()
+ProfileMessage = message_class(SCHEMA, "Profile")
 
 
 class Frame(NamedTuple):
