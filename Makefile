@@ -1,4 +1,6 @@
-# `make` builds build/pyprof. scripts/test builds and runs everything else.
+# make            build/pyprof
+# make static     build/static/pyprof, which needs no shared library
+# scripts/test builds and runs everything else. For another architecture, set CC and BUILD.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -18,6 +20,7 @@ UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
 objects = $(patsubst %.c,$(BUILD)/$(1)/%.o,$(2))
+PROGRAM_OBJECTS := $(call objects,release,$(COMMAND_SOURCES) $(LIBRARY_SOURCES))
 
 .PHONY: all generated unit-tests compile-flags clean
 .SECONDARY:
@@ -35,8 +38,8 @@ compile-flags:
 clean:
 	rm -rf $(BUILD)
 
-$(BUILD)/pyprof: $(call objects,release,$(COMMAND_SOURCES) $(LIBRARY_SOURCES))
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+$(BUILD)/pyprof: $(PROGRAM_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/release/%.o: %.c VERSION | generated
 	@mkdir -p $(@D)
@@ -66,5 +69,7 @@ $(BUILD)/generated/%.pb-c.c: proto/%.proto
 $(BUILD)/generated/html_assets.c: scripts/embed-page $(wildcard src/view/assets/*)
 	@mkdir -p $(@D)
 	scripts/embed-page >$@
+
+include packaging/static/rules.mk
 
 -include $(shell find $(BUILD)/release $(BUILD)/sanitized -name '*.d' 2>/dev/null)

@@ -28,15 +28,36 @@ static bool is_binary(const unsigned char *bytes, size_t size)
     return false;
 }
 
+/* Those after the byte order mark, as an stb_ds array. iconv's UTF-16 is a shared module, which a
+ * static binary cannot load. */
+static wchar_t *utf16_characters(const unsigned char *bytes, size_t size)
+{
+    const bool high_first = bytes[0] == 0xfe;
+    wchar_t *characters = NULL;
+    for (size_t i = 2; i + 1 < size; i += 2) {
+        const wchar_t unit = bytes[i + !high_first] << 8 | bytes[i + high_first];
+        if (unit >> 10 == 0xdc00 >> 10 && characters && arrlast(characters) >> 10 == 0xd800 >> 10)
+            arrlast(characters) = 0x10000 + ((arrlast(characters) & 0x3ff) << 10 | (unit & 0x3ff));
+        else
+            arrput(characters, unit);
+    }
+    return characters;
+}
+
 /* What Windows PowerShell's `>` writes. */
 static struct pp_profile *parse_utf16(const char *bytes, size_t size, struct pp_error *error)
 {
     size_t room = size / 2 * 3;
     PP_AUTO(pp_drop_memory) char *text = pp_alloc(room);
     char *end = text;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    PP_AUTO(pp_drop_array)
+    wchar_t *characters = utf16_characters((const unsigned char *)bytes, size);
+    char *next = (char *)characters;
+    size_t left = arrlenu(characters) * sizeof *characters;
+    iconv_t converter = iconv_open("UTF-8", "WCHAR_T");
     bool opened = (intptr_t)converter != -1;
-    bool converted = opened && iconv(converter, (char **)&bytes, &size, &end, &room) != (size_t)-1;
+    bool converted =
+        opened && size % 2 == 0 && iconv(converter, &next, &left, &end, &room) != (size_t)-1;
     if (opened)
         iconv_close(converter);
     if (converted)

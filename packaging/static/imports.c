@@ -1,0 +1,38 @@
+/* The libraries that pyprof otherwise loads on demand are linked in, and looked up here. */
+#include "native/imports.h"
+
+#include <string.h>
+
+#include "base/resource.h"
+#include "wrap.h"
+
+#define QUOTED(text) #text
+#define ENTRY(function) {QUOTED(function), (void *)function},
+
+/* clang-format off */
+static const struct {
+    const char *name;
+    void *address;
+} LINKED[] = {
+    PP_UNWIND_IMPORTS(ENTRY)
+    PP_ELF_IMPORTS(ENTRY)
+};
+/* clang-format on */
+
+void *open_linked(const char *file, int mode) WRAPS(dlopen);
+void *open_linked(const char *file, int mode)
+{
+    (void)file;
+    (void)mode;
+    return (void *)LINKED;
+}
+
+void *find_linked(void *library, const char *name) WRAPS(dlsym);
+void *find_linked(void *library, const char *name)
+{
+    (void)library;
+    for (size_t i = 0; i < PP_COUNT(LINKED); i++)
+        if (!strcmp(name, LINKED[i].name))
+            return LINKED[i].address;
+    return NULL;
+}
