@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import Target, wait_until
 from pprof import Profile
 from services import STALL, GoogleAccounts, Pyroscope, Reply, google_error
 
@@ -275,3 +275,29 @@ def test_an_unusable_credentials_file_has_no_fallback(pyprof, cloud, folder, con
     errors = failure(pyprof("record", "--cloud-profiler", "--", "true", env=environment), 2)
     assert cause in errors and "key.json" in errors and "hunter2" not in errors
     assert not cloud.accounts.requests
+
+
+LARGE = """
+import threading, time
+for chain in range(30):
+    name = f"chain_{chain}_{'x' * 200}_"
+    for level in range(400):
+        exec(f"def {name}{level}(): {name}{level + 1}()")
+    exec(f"def {name}400(): arrived.wait(); time.sleep(999)")
+    arrived = threading.Barrier(2)
+    threading.Thread(target=globals()[f"{name}0"]).start()
+    arrived.wait()
+print("ready", flush=True)
+"""
+
+
+def test_a_profile_past_pyroscopes_limits_arrives_in_pieces(
+    spawn, python, pyprof, pyroscope, folder
+):
+    target = spawn([python, "-c", LARGE], Target).wait_until_ready()
+    path = folder / "out.pb.gz"
+    pyprof("record", "-p", target.pid, "-d", 1, "-o", path, "--pyroscope", pyroscope.url).succeed()
+    assert len(gzip.decompress(path.read_bytes())) > 2 << 20
+    pieces = pyroscope.profiles("wall")
+    assert len(pieces) > 2
+    assert by_stack(itertools.chain(*pieces), "wall") == by_stack(Profile.read(path), "wall")
