@@ -3,6 +3,7 @@
 #include "profile/pprof.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -253,6 +254,8 @@ static pp_id name_address(struct pp_profile *profile, const struct pp_location *
 {
     const struct pp_mapping *mapping = &profile->mappings[location->mapping].key;
     const char *file = pp_profile_text(profile, mapping->file);
+    if (strnlen(file, PATH_MAX) == PATH_MAX)
+        file = "";
     PP_AUTO(pp_drop_memory)
     char *name = pp_format("%.255s%s0x%" PRIx64, basename(file), *file ? "+" : "",
                            location->address - mapping->start + mapping->file_offset);

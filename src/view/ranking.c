@@ -26,12 +26,16 @@ void pp_ranking_add(struct pp_ranking *ranking, size_t column, const struct pp_p
         ranking->keys = pp_profile_new();
         arrput(ranking->rows, ((struct pp_rank){.name = "", .file = ""}));
     }
+    PP_AUTO(pp_drop_memory) pp_id *strings = pp_alloc(shlenu(profile->strings) * sizeof *strings);
+    for (pp_id id = 1; id < shlenu(profile->strings); id++)
+        strings[id] = pp_profile_string(ranking->keys, pp_profile_text(profile, id));
     PP_AUTO(pp_drop_memory) pp_id *keys = pp_alloc(hmlenu(profile->functions) * sizeof *keys);
     for (pp_id id = 1; id < hmlenu(profile->functions); id++) {
         struct pp_function function = profile->functions[id].key;
-        keys[id] = pp_profile_function(ranking->keys, pp_profile_text(profile, function.name),
-                                       pp_profile_text(profile, function.file),
-                                       ranking->across_versions ? 0 : function.start_line);
+        function.name = strings[function.name];
+        function.file = strings[function.file];
+        function.start_line = ranking->across_versions ? 0 : function.start_line;
+        keys[id] = pp_profile_intern_function(ranking->keys, function);
     }
     PP_AUTO(pp_drop_memory) pp_id *rows = pp_alloc(hmlenu(profile->locations) * sizeof *rows);
     for (pp_id id = 1; id < hmlenu(profile->locations); id++) {
@@ -55,9 +59,17 @@ void pp_ranking_clear(struct pp_ranking *ranking, size_t column)
         row->self[column] = row->total[column] = 0;
 }
 
+double pp_ranking_difference(const double *columns)
+{
+    double difference = columns[0] - columns[1];
+    return fabs(difference) > 1e-12 * fabs(columns[0]) ? difference : 0;
+}
+
 static double weigh(const double *columns, enum pp_ranking_order order)
 {
-    return fabs(order == PP_BY_DIFFERENCE ? columns[0] - columns[1] : columns[order]);
+    if (order != PP_BY_DIFFERENCE)
+        return fabs(columns[order]);
+    return fabs(pp_ranking_difference(columns));
 }
 
 static int heavier_first(const void *left, const void *right, void *order)
@@ -69,8 +81,9 @@ static int heavier_first(const void *left, const void *right, void *order)
                weigh(b->total, *(enum pp_ranking_order *)order);
     if (lead != 0)
         return lead > 0 ? -1 : 1;
-    int by_text = a->name == b->name ? strcmp(a->file, b->file) : strcmp(a->name, b->name);
-    return by_text ? by_text : (a->line > b->line) - (a->line < b->line);
+    if (a->name != b->name)
+        return strcmp(a->name, b->name);
+    return a->file != b->file ? strcmp(a->file, b->file) : (a->line > b->line) - (a->line < b->line);
 }
 
 struct pp_rank *pp_ranking_sort(const struct pp_ranking *ranking, enum pp_ranking_order order,

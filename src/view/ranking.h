@@ -26,6 +26,9 @@ void pp_ranking_add(struct pp_ranking *ranking, size_t column, const struct pp_p
 
 void pp_ranking_clear(struct pp_ranking *ranking, size_t column);
 
+/* The first column less the second; 0 where only the rounding of a scale parts them. */
+double pp_ranking_difference(const double *columns);
+
 enum pp_ranking_order { PP_BY_FIRST, PP_BY_SECOND, PP_BY_DIFFERENCE };
 
 /* The rows that are not 0 in the columns concerned, largest first, as an stb_ds array that the

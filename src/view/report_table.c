@@ -25,7 +25,7 @@ static struct pp_short_text amount(const struct table *table, double value)
 static struct pp_short_text change(const struct table *table, const double *columns)
 {
     struct pp_short_text result;
-    double difference = columns[PROFILE] - columns[BASE];
+    double difference = pp_ranking_difference(columns);
     snprintf(result.text, sizeof result.text, "%s%.30s", difference > 0 ? "+" : "",
              amount(table, difference).text);
     return result;
@@ -37,7 +37,7 @@ static struct pp_short_text relative_change(const double *columns)
     if (columns[BASE] == 0)
         return columns[PROFILE] == 0 ? (struct pp_short_text){""} : (struct pp_short_text){"new"};
     snprintf(result.text, sizeof result.text, "%+.1f%%",
-             100 * (columns[PROFILE] - columns[BASE]) / fabs(columns[BASE]));
+             100 * pp_ranking_difference(columns) / fabs(columns[BASE]));
     return result;
 }
 
@@ -88,7 +88,7 @@ static void print_values(const struct table *table, const struct pp_rank *row, b
     const struct pp_page *page = table->page;
     double sum = table->ranking.sums[PROFILE];
     if (compared) {
-        pp_page_print(page, row->self[PROFILE] > row->self[BASE] ? PP_INK_WARNING : PP_INK_PLAIN,
+        pp_page_print(page, pp_ranking_difference(row->self) > 0 ? PP_INK_WARNING : PP_INK_PLAIN,
                       "%11s %8s", change(table, row->self).text, relative_change(row->self).text);
         pp_page_print(page, PP_INK_FAINT, " %10s %10s %12s", amount(table, row->self[BASE]).text,
                       amount(table, row->self[PROFILE]).text, change(table, row->total).text);
@@ -123,9 +123,9 @@ static void print_rows(const struct table *table, const struct pp_rank *rows, si
         int padding = columns - (int)pp_text_width(name);
         print_values(table, row, compared);
         pp_page_print(page, PP_INK_STRONG, "  %s", name);
-        if (*file || row->line)
+        if (*file)
             pp_page_print(page, PP_INK_FAINT, "%*s  %s", MAX(padding, 0), "", file);
-        if (row->line)
+        if (*file && row->line)
             pp_page_print(page, PP_INK_FAINT, ":%d", row->line);
         fputc('\n', page->out);
     }
