@@ -21,6 +21,7 @@ struct top_options {
     struct output_options output;
     int rate;
     bool tasks;
+    struct pp_stop_options stops;
     int64_t duration, interval;
     size_t type;
 };
@@ -50,6 +51,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         state->child_inputs[2] = &options->rate;
         state->child_inputs[3] = &options->output;
         state->child_inputs[4] = &options->tasks;
+        state->child_inputs[5] = &options->stops;
         return 0;
     case KEY_INTERVAL:
         if (!pp_parse_duration(argument, &options->interval, &error))
@@ -80,6 +82,7 @@ static const struct argp top_argp = {
             {.argp = &rate_argp},
             {.argp = &output_argp},
             {.argp = &tasks_argp},
+            {.argp = &stops_argp},
             {0},
         },
     .doc = "Show the hottest functions of a Python program, live.\v"
@@ -213,8 +216,9 @@ static bool watch(struct top *top, struct pp_error *error)
     struct pp_sampler_options sampling = session_sampler_options(&top->session);
     sampling.rate = options->rate;
     sampling.tasks = options->tasks;
+    sampling.stops = options->stops;
     sampling.duration = options->duration;
-    top->screen = pp_screen_open();
+    top->screen = pp_screen_open(!options->stops.native && !options->stops.pause);
     top->sampler = pp_sampler_start(&sampling, error);
     if (top->sampler)
         (top->screen ? watch_on_screen : watch_plainly)(top);

@@ -9,12 +9,14 @@
 #include "view/ranking.h"
 
 enum { PROFILE, BASE };
+enum { LEAST_AMOUNT_COLUMNS = 10 };
 enum { MOST_NAME_COLUMNS = 44 }; /* A longer name is whole, and pushes its own place aside. */
 
 struct table {
     const struct pp_page *page;
     const char *unit;
     struct pp_ranking ranking;
+    int width; /* Of an amount. */
 };
 
 static struct pp_short_text amount(const struct table *table, double value)
@@ -89,14 +91,14 @@ static void print_values(const struct table *table, const struct pp_rank *row, b
     double sum = table->ranking.sums[PROFILE];
     if (compared) {
         pp_page_print(page, pp_ranking_difference(row->self) > 0 ? PP_INK_WARNING : PP_INK_PLAIN,
-                      "%11s %8s", change(table, row->self).text, relative_change(row->self).text);
-        pp_page_print(page, PP_INK_FAINT, " %10s %10s %12s", amount(table, row->self[BASE]).text,
-                      amount(table, row->self[PROFILE]).text, change(table, row->total).text);
+                      "%*s %8s", table->width + 1, change(table, row->self).text, relative_change(row->self).text);
+        pp_page_print(page, PP_INK_FAINT, " %*s %*s %*s", table->width, amount(table, row->self[BASE]).text, table->width,
+                      amount(table, row->self[PROFILE]).text, table->width + 2, change(table, row->total).text);
         return;
     }
-    fprintf(page->out, "%10s %5.1f%%", amount(table, row->self[PROFILE]).text,
+    fprintf(page->out, "%*s %5.1f%%", table->width, amount(table, row->self[PROFILE]).text,
             percent(row->self[PROFILE], sum));
-    pp_page_print(page, PP_INK_FAINT, " %10s %5.1f%%", amount(table, row->total[PROFILE]).text,
+    pp_page_print(page, PP_INK_FAINT, " %*s %5.1f%%", table->width, amount(table, row->total[PROFILE]).text,
                   percent(row->total[PROFILE], sum));
 }
 
@@ -104,16 +106,16 @@ static void print_rows(const struct table *table, const struct pp_rank *rows, si
                        bool compared)
 {
     const struct pp_page *page = table->page;
-    int columns = strlen("Function");
+    int columns = strlen("Function"), width = table->width;
     for (size_t i = 0; i < count; i++) {
         PP_AUTO(pp_drop_memory) char *name = pp_text_fit(rows[i].name, MOST_NAME_COLUMNS);
         columns = MAX(columns, (int)pp_text_width(name));
     }
     if (compared)
-        pp_page_print(page, PP_INK_FAINT, "%20s %10s %10s %12s", "Self change", "Base", "Now",
+        pp_page_print(page, PP_INK_FAINT, "%*s %*s %*s %*s", width + 10, "Self change", width, "Base", width, "Now", width + 2,
                       "Total change");
     else
-        pp_page_print(page, PP_INK_FAINT, "%17s %17s", "Self", "Total");
+        pp_page_print(page, PP_INK_FAINT, "%*s %*s", width + 7, "Self", width + 7, "Total");
     pp_page_print(page, PP_INK_FAINT, "  %-*s  %s", columns, "Function",
                   table->ranking.by_line ? "Line" : "File");
     fputc('\n', page->out);
@@ -136,7 +138,7 @@ void pp_report_table_print(const struct pp_page *page, const struct pp_view *vie
 {
     struct table table = {page,
                           pp_profile_unit(view->profile, view->type),
-                          {.by_line = options->by_line, .across_versions = view->base}};
+                          {.by_line = options->by_line, .across_versions = view->base}, .width = LEAST_AMOUNT_COLUMNS};
     double share = 1 / (double)options->averaged;
     pp_ranking_add(&table.ranking, PROFILE, view->profile, view->type, share);
     if (view->base)
@@ -145,6 +147,10 @@ void pp_report_table_print(const struct pp_page *page, const struct pp_view *vie
     struct pp_rank *rows = pp_ranking_sort(
         &table.ranking, view->base ? PP_BY_DIFFERENCE : PP_BY_FIRST, options->by_total);
     size_t count = options->rows ? MIN(options->rows, arrlenu(rows)) : arrlenu(rows);
+    for (size_t i = 0; i < count * PP_RANKING_COLUMNS; i++) {
+        double total = rows[i / PP_RANKING_COLUMNS].total[i % PP_RANKING_COLUMNS];
+        table.width = MAX(table.width, (int)strlen(amount(&table, total).text));
+    }
 
     print_heading(&table, view, options);
     if (rows)

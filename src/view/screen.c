@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/resource.h"
@@ -14,7 +15,7 @@
 
 struct pp_screen {
     SCREEN *terminal;
-    sighandler_t on_quit;
+    sighandler_t on_quit, on_suspend; /* As they were. */
 };
 
 bool pp_screen_is_possible(void)
@@ -22,22 +23,31 @@ bool pp_screen_is_possible(void)
     return isatty(STDIN_FILENO) && pp_terminal_is_capable(STDOUT_FILENO);
 }
 
-struct pp_screen *pp_screen_open(void)
+struct pp_screen *pp_screen_open(bool may_suspend)
 {
     if (!pp_screen_is_possible())
         return NULL;
     setlocale(LC_CTYPE, "C.UTF-8"); /* Like all our output, whatever the environment says. */
+    struct sigaction on_suspend;
+    sigaction(SIGTSTP, NULL, &on_suspend);
     SCREEN *terminal = newterm(NULL, stdout, stdin);
     if (!terminal)
         return NULL;
     struct pp_screen *screen = pp_alloc(sizeof *screen);
     screen->terminal = terminal;
+    screen->on_suspend = on_suspend.sa_handler;
     screen->on_quit = signal(SIGQUIT, SIG_IGN); /* Ctrl-\ would leave the terminal as it is now. */
     cbreak();
     noecho();
     curs_set(0);
     nodelay(stdscr, true);
     keypad(stdscr, true);
+    struct termios modes;
+    if (!may_suspend && !tcgetattr(STDIN_FILENO, &modes)) {
+        signal(SIGTSTP, SIG_IGN);
+        modes.c_cc[VSUSP] = _POSIX_VDISABLE; /* Or a launched command alone would stop. */
+        tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+    }
     return screen;
 }
 
@@ -89,6 +99,7 @@ void pp_screen_close(struct pp_screen **screen)
     endwin();
     delscreen((*screen)->terminal);
     signal(SIGQUIT, (*screen)->on_quit);
+    signal(SIGTSTP, (*screen)->on_suspend);
     free(*screen);
     *screen = NULL;
 }

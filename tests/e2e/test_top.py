@@ -122,6 +122,20 @@ def test_an_interruption_restores_the_terminal_and_writes(top, start, folder, en
     assert Profile.read(folder / "out.pb.gz").under("count_forever")
 
 
+def test_tasks(top, start):
+    screen = top("--pid", start("situations.py", "asyncio_task").pid, "--tasks")
+    screen.shows("crunch")
+    screen.press("t", "t")
+    screen.shows(r"(?s)Task time.*<locals>\.main")
+
+
+def test_native_frames(top, start):
+    screen = top("--pid", start("situations.py", "sleeping").pid, "--native", "--type", "wall")
+    screen.shows(r"libc\.so")
+    screen.press("C-z", "q")
+    assert screen.is_restored()
+
+
 def test_hostile_names_stay_text(top, start):
     screen = top("--pid", start("stacks.py", "hostile_name").pid, "--type", "wall")
     screen.shows(re.escape(r"evil\x1b]0;title\x07\x0aname"))

@@ -48,10 +48,14 @@ def imported(browser, path):
     stacks = collections.Counter()
     for profile in document["profiles"]:
         scale = 1000 if profile["unit"] == "microseconds" else 1
-        for sample, weight in zip(profile["samples"], profile["weights"]):
-            if sample:
-                stacks[tuple(names[frame] for frame in sample)] += round(weight * scale)
-    return stacks
+        stack, since = [], 0
+        for event in profile["events"]:
+            now = round(event["at"] * scale)
+            if stack:
+                stacks[tuple(stack)] += now - since
+            stack = [*stack, names[event["frame"]]] if event["type"] == "O" else stack[:-1]
+            since = now
+    return +stacks
 
 
 @pytest.mark.parametrize("source", ["recording", "timeline", "hostile"])
