@@ -83,7 +83,8 @@ static int heavier_first(const void *left, const void *right, void *order)
         return lead > 0 ? -1 : 1;
     if (a->name != b->name)
         return strcmp(a->name, b->name);
-    return a->file != b->file ? strcmp(a->file, b->file) : (a->line > b->line) - (a->line < b->line);
+    return a->file != b->file ? strcmp(a->file, b->file)
+                              : (a->line > b->line) - (a->line < b->line);
 }
 
 struct pp_rank *pp_ranking_sort(const struct pp_ranking *ranking, enum pp_ranking_order order,

@@ -91,15 +91,18 @@ static void print_values(const struct table *table, const struct pp_rank *row, b
     double sum = table->ranking.sums[PROFILE];
     if (compared) {
         pp_page_print(page, pp_ranking_difference(row->self) > 0 ? PP_INK_WARNING : PP_INK_PLAIN,
-                      "%*s %8s", table->width + 1, change(table, row->self).text, relative_change(row->self).text);
-        pp_page_print(page, PP_INK_FAINT, " %*s %*s %*s", table->width, amount(table, row->self[BASE]).text, table->width,
-                      amount(table, row->self[PROFILE]).text, table->width + 2, change(table, row->total).text);
+                      "%*s %8s", table->width + 1, change(table, row->self).text,
+                      relative_change(row->self).text);
+        pp_page_print(page, PP_INK_FAINT, " %*s %*s %*s", table->width,
+                      amount(table, row->self[BASE]).text, table->width,
+                      amount(table, row->self[PROFILE]).text, table->width + 2,
+                      change(table, row->total).text);
         return;
     }
     fprintf(page->out, "%*s %5.1f%%", table->width, amount(table, row->self[PROFILE]).text,
             percent(row->self[PROFILE], sum));
-    pp_page_print(page, PP_INK_FAINT, " %*s %5.1f%%", table->width, amount(table, row->total[PROFILE]).text,
-                  percent(row->total[PROFILE], sum));
+    pp_page_print(page, PP_INK_FAINT, " %*s %5.1f%%", table->width,
+                  amount(table, row->total[PROFILE]).text, percent(row->total[PROFILE], sum));
 }
 
 static void print_rows(const struct table *table, const struct pp_rank *rows, size_t count,
@@ -112,8 +115,8 @@ static void print_rows(const struct table *table, const struct pp_rank *rows, si
         columns = MAX(columns, (int)pp_text_width(name));
     }
     if (compared)
-        pp_page_print(page, PP_INK_FAINT, "%*s %*s %*s %*s", width + 10, "Self change", width, "Base", width, "Now", width + 2,
-                      "Total change");
+        pp_page_print(page, PP_INK_FAINT, "%*s %*s %*s %*s", width + 10, "Self change", width,
+                      "Base", width, "Now", width + 2, "Total change");
     else
         pp_page_print(page, PP_INK_FAINT, "%*s %*s", width + 7, "Self", width + 7, "Total");
     pp_page_print(page, PP_INK_FAINT, "  %-*s  %s", columns, "Function",
@@ -138,7 +141,8 @@ void pp_report_table_print(const struct pp_page *page, const struct pp_view *vie
 {
     struct table table = {page,
                           pp_profile_unit(view->profile, view->type),
-                          {.by_line = options->by_line, .across_versions = view->base}, .width = LEAST_AMOUNT_COLUMNS};
+                          {.by_line = options->by_line, .across_versions = view->base},
+                          .width = LEAST_AMOUNT_COLUMNS};
     double share = 1 / (double)options->averaged;
     pp_ranking_add(&table.ranking, PROFILE, view->profile, view->type, share);
     if (view->base)

@@ -13,7 +13,8 @@ struct pp_screen;
 bool pp_screen_is_possible(void);
 
 /* NULL if they are not, or if ncurses does not know it. Sets the locale, so call it
- * before starting any thread. Ctrl-Z redraws from its signal handler, so `may_suspend` must be false if another thread would get that signal. */
+ * before starting any thread. Ctrl-Z redraws from its signal handler, so `may_suspend` must be
+ * false if another thread would get that signal. */
 struct pp_screen *pp_screen_open(bool may_suspend);
 
 /* `footer` is the last line. */

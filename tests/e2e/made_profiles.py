@@ -7,7 +7,15 @@ import json
 from pprof import ProfileMessage
 
 SECOND = 10**9
-HOSTILE_NAMES = ["a;b", "line\nbreak", "\"quo'ted\\", "</script>", "\x1b[2J\x9b", "step 2", "#größe"]
+HOSTILE_NAMES = [
+    "a;b",
+    "line\nbreak",
+    "\"quo'ted\\",
+    "</script>",
+    "\x1b[2J\x9b",
+    "step 2",
+    "#größe",
+]
 
 
 def message(samples, types=("cpu/nanoseconds", "wall/nanoseconds"), seconds=10, first_line=1):

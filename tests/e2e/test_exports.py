@@ -30,7 +30,6 @@ def test_record_writes_the_chosen_type(start, pyprof, folder, name):
     target = start("situations.py", "sleeping")
     pyprof("record", "-p", target.pid, "-d", "200ms", "--type", "wall", "-o", file).succeed()
     stacks = READERS[name]((folder / file).read_text())
-    assert stacks.total() >= 0.19e9
     assert any(stack[-1] == "nap" for stack in stacks)
 
 

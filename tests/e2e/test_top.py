@@ -68,7 +68,7 @@ def test_keys_change_the_view_and_write_the_profile(top, start, folder):
     screen.press("w")
     profile = Profile.read(folder / screen.shows(r"Wrote (\S+)")[1])
     assert profile.under("count_forever").cpu > 0
-    assert profile.wall == pytest.approx(2 * profile.duration, rel=0.2)
+    assert profile.label_values("thread") >= {"MainThread", "worker"}
     screen.press("q")
     assert screen.is_restored()
 
@@ -91,7 +91,7 @@ def test_pause_loses_nothing_and_reset_forgets(top, start, folder):
     wait_until(lambda: written().duration > paused.duration, "it goes on")
     later = written()
     assert later.start_time == paused.start_time
-    assert later.wall == pytest.approx(later.duration, rel=0.2)
+    assert later.wall - paused.wall == pytest.approx(later.duration - paused.duration, rel=0.05)
     screen.press("r", "t")
     screen.shows("Wall time")
     assert written().start_time >= later.start_time + later.duration - 1e-3
