@@ -9,7 +9,7 @@ PACKAGES := json-c libprotobuf-c ncursesw zlib
 VERSION := $(file < VERSION)
 WARNINGS := -Wall -Wextra -Werror
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-COMPILE_FLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DPP_VERSION='"$(VERSION)"' \
+COMPILE_FLAGS := -std=gnu11 -pthread -fno-math-errno -D_GNU_SOURCE -DPP_VERSION='"$(VERSION)"' \
 	-Isrc -I. -isystem $(BUILD)/generated $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 LIBRARIES := -pthread -lm -liberty -lresolv $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
