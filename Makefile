@@ -1,5 +1,7 @@
 # make            build/pyprof
 # make static     build/static/pyprof, which needs no shared library
+# make install    the binary, the man page and the completions, under $(DESTDIR)$(PREFIX)
+# make docs       docs/options.md, after a change to the options
 # scripts/test builds and runs everything else. For another architecture, set CC and BUILD.
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -15,7 +17,7 @@ LIBRARIES := -pthread -lm -liberty -lresolv $(shell $(PKG_CONFIG) --libs $(PACKA
 
 PROTOS := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
 LIBRARY_SOURCES := $(wildcard src/*/*.c) $(PROTOS) $(BUILD)/generated/html_assets.c
-COMMAND_SOURCES := $(wildcard cmd/*.c)
+COMMAND_SOURCES := $(wildcard cmd/*.c cmd/*/*.c)
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
@@ -70,6 +72,9 @@ $(BUILD)/generated/html_assets.c: scripts/embed-page $(wildcard src/view/assets/
 	@mkdir -p $(@D)
 	scripts/embed-page >$@
 
-include packaging/static/rules.mk
+$(BUILD)/release/cmd/manual/manual.o $(BUILD)/sanitized/cmd/manual/manual.o: \
+	$(wildcard cmd/manual/completion.*)
+
+include packaging/install.mk packaging/static/rules.mk
 
 -include $(shell find $(BUILD)/release $(BUILD)/sanitized -name '*.d' 2>/dev/null)

@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+#define PROGRAM_SUMMARY                                                                            \
+    "A sampling profiler for Python programs that neither stops nor changes them."
+
 enum { EXIT_USAGE = 2 }; /* Beside EXIT_SUCCESS and EXIT_FAILURE. */
 
 struct command {
@@ -22,6 +25,10 @@ extern const struct command top_command;
 extern const struct command dump_command;
 extern const struct command agent_command;
 extern const struct command ps_command;
+extern const struct command manual_command;
+
+extern const struct command *const commands[];
+extern const size_t command_count;
 
 /* Tells the user, and returns EXIT_FAILURE. */
 int report_error(const struct pp_error *error);

@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "command.h"
+#include "option_list.h"
 #include "options.h"
 
 #define BLANKS " \t\r\n"
@@ -23,18 +24,14 @@ static char **used_variables;
 
 static void list_options(const struct argp *argp, struct catalogue *catalogue)
 {
-    for (const struct argp_option *option = argp->options;
-         option && (option->name || option->key || option->doc); option++) {
-        if (!option->name || (option->flags & OPTION_DOC))
-            continue;
-        struct argp_option copy = *option;
-        if (copy.key >= FIRST_LONG_KEY || !isprint(copy.key))
+    PP_AUTO(pp_drop_array) struct listed_option *list = option_list(argp);
+    PP_EACH (listed, list) {
+        struct argp_option copy = *listed->option;
+        if (!option_has_letter(&copy))
             copy.key = FIRST_LONG_KEY + (int)arrlen(catalogue->options);
         arrput(catalogue->options, copy);
         arrput(catalogue->given, false);
     }
-    for (const struct argp_child *child = argp->children; child && child->argp; child++)
-        list_options(child->argp, catalogue);
 }
 
 static bool names_target(const struct argp_option *option)

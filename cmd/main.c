@@ -6,9 +6,11 @@
 #include "base/text.h"
 #include "command.h"
 
-static const struct command *const commands[] = {
-    &record_command, &top_command, &report_command, &dump_command, &agent_command, &ps_command,
+const struct command *const commands[] = {
+    &record_command, &top_command, &report_command, &dump_command,
+    &agent_command,  &ps_command,  &manual_command,
 };
+const size_t command_count = PP_COUNT(commands);
 
 const char *argp_program_version = "pyprof " PP_VERSION;
 
@@ -69,8 +71,7 @@ int main(int argc, char **argv)
         .options = help,
         .parser = parse_option,
         .args_doc = "COMMAND [ARGUMENT...]",
-        .doc = "A sampling profiler for Python programs that neither stops nor changes them."
-               "\v`pyprof COMMAND --help` describes a command.",
+        .doc = PROGRAM_SUMMARY "\v`pyprof COMMAND --help` describes a command.",
     };
 
     /* Each line of a message in one write, so that a launched command's output cannot split it. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/resource.h"
+#include "upload/imports.h"
 #include "wrap.h"
 
 #define QUOTED(text) #text
@@ -16,6 +17,8 @@ static const struct {
 } LINKED[] = {
     PP_UNWIND_IMPORTS(ENTRY)
     PP_ELF_IMPORTS(ENTRY)
+    PP_CURL_IMPORTS(ENTRY)
+    PP_CRYPTO_IMPORTS(ENTRY)
 };
 /* clang-format on */
 

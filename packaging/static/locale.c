@@ -5,15 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/embed.h"
 #include "wrap.h"
 
 #define CTYPE_FILE "/usr/lib/locale/C.utf8/LC_CTYPE"
 
-__asm__(".pushsection .rodata.ctype, \"a\"\n"
-        "ctype_start: .incbin \"" CTYPE_FILE "\"\n"
-        "ctype_end: .popsection");
-extern const char ctype_start[] __attribute__((visibility("hidden")));
-extern const char ctype_end[] __attribute__((visibility("hidden")));
+PP_EMBED(ctype, CTYPE_FILE);
 
 int open_on_disk(const char *path, int flags, mode_t mode) ORIGINAL(__open_nocancel);
 int open_for_glibc(const char *path, int flags, mode_t mode) WRAPS(__open_nocancel);
@@ -23,7 +20,7 @@ int open_for_glibc(const char *path, int flags, mode_t mode)
     if (fd >= 0 || strcmp(path, CTYPE_FILE) != 0)
         return fd;
     fd = memfd_create("LC_CTYPE", MFD_CLOEXEC);
-    if (fd < 0 || pwrite(fd, ctype_start, ctype_end - ctype_start, 0) == ctype_end - ctype_start)
+    if (fd < 0 || pwrite(fd, ctype, ctype_end - ctype, 0) == ctype_end - ctype)
         return fd;
     close(fd);
     return -1;
