@@ -8,7 +8,7 @@ enum { CODE_UNIT = 2, YIELD_FROM = 72, RESUME_AFTER_YIELD_FROM = 2, MAX_WRAPPERS
 
 struct link {
     struct pp_raw_frame frame;
-    int state;
+    int8_t state;
     bool started;
 };
 

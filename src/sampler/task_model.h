@@ -23,6 +23,7 @@ struct pp_watched_task {
 
 /* Tasks are looked at in laps, each of which may take many ticks. */
 struct pp_task_lane {
+    int64_t laps;        /* Begun so far. */
     uint64_t *queue;     /* What is left of this lap, taken from the end. */
     int64_t credit;      /* CPU time that it may spend. */
     int64_t target_cpu;  /* The target's clock when this lap began. */
@@ -43,7 +44,9 @@ struct pp_tasks {
     struct pp_task_lane hot, cold;
     uint64_t *next_hot;
     int64_t lap_start, previous_lap_start; /* Of the hot lane. */
-    int64_t laps, round, credited_until;
+    int64_t round, credited_until;
+    int64_t reserve; /* CPU time for either lane, when a great many tasks are new. */
+    bool found_a_crowd;
 
     struct pp_page_cache *pages;
     struct pp_async_reader reader;

@@ -10,13 +10,15 @@
 #include "sampler/task_census.h"
 
 #define DEFAULT_PERIOD (10 * PP_MILLISECOND)
-/* Pays for the first reading of ten thousand tasks. */
-#define MAX_HOT_CREDIT (100 * PP_MILLISECOND)
-#define LONGEST_SLICE (2 * PP_MILLISECOND) /* The next tick must not have to wait. */
+#define MAX_CREDIT (3 * PP_MILLISECOND)
+#define MAX_RESERVE (200 * PP_MILLISECOND) /* The first reading of some ten thousand tasks. */
+#define TOLERATED_DEBT (10 * PP_MILLISECOND)
+#define LONGEST_SLICE (10 * PP_MILLISECOND)
 #define WORTH_A_MOVE PP_MILLISECOND
 #define SHORT_STAY (120 * PP_MICROSECOND)
 #define TIME_TO_COOL (200 * PP_MILLISECOND)
-enum { HOT_PER_MILLE = 10, COLD_PER_MILLE = 7, TASKS_IN_A_SHORT_STAY = 32 };
+enum { HOT_PER_MILLE = 10, COLD_PER_MILLE = 6, RESERVE_PER_MILLE = 1 }; /* Of a core. */
+enum { TASKS_IN_A_SHORT_STAY = 32, CROWD = 256, SLICES_IN_A_PERIOD = 5 };
 
 struct pp_tasks *pp_tasks_open(struct pp_target *target)
 {
@@ -24,7 +26,8 @@ struct pp_tasks *pp_tasks_open(struct pp_target *target)
     int64_t now = pp_now();
     *tasks = (struct pp_tasks){
         .target = target,
-        .hot = {.credit = MAX_HOT_CREDIT, .target_cpu = -1},
+        .hot = {.credit = MAX_CREDIT, .target_cpu = -1},
+        .reserve = MAX_RESERVE,
         .cold.target_cpu = -1,
         .lap_start = now,
         .credited_until = now,
@@ -83,8 +86,8 @@ static void look(struct pp_tasks *tasks, const struct pp_task_lane *lane, uint64
     if (!task || task->hot != (lane == &tasks->hot))
         return;
     struct pp_task_sighting sighting = pp_task_capture(tasks, task, true, now);
-    /* Of a crowd that was there before we came, most will stay where they are. */
-    if (enter(tasks, task, &sighting, now) && (tasks->laps > 1 || !sighting.digest))
+    bool first_in_crowd = !task->hot && !task->account.name && sighting.digest && !task->digest;
+    if (enter(tasks, task, &sighting, now) && !first_in_crowd)
         task->changed_at = now;
     if (!sighting.place.stack && !task->listings) {
         settle(tasks, task, true);
@@ -104,17 +107,29 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Of a crowd that was there before we came, most will stay where they are. */
+static void cool_crowd(struct pp_tasks *tasks)
+{
+    size_t count = arrlenu(tasks->hot.queue) - CROWD;
+    for (size_t i = 0; i < count; i++)
+        hmgetp(tasks->watched, tasks->hot.queue[i])->hot = false;
+    arrdeln(tasks->hot.queue, 0, count);
+    tasks->found_a_crowd = true;
+}
+
 static void begin_lap(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t now)
 {
     lane->target_cpu = tasks->target->known_cpu;
+    lane->laps++;
     if (lane == &tasks->hot) {
         uint64_t *empty = lane->queue;
         lane->queue = tasks->next_hot;
         tasks->next_hot = empty;
         tasks->previous_lap_start = MAX(tasks->lap_start, lane->still_until);
         tasks->lap_start = now;
-        tasks->laps++;
         pp_task_census(tasks, now); /* New tasks come first, as most of them are soon gone. */
+        if (lane->laps == 1 && arrlen(lane->queue) > CROWD)
+            cool_crowd(tasks);
         return;
     }
     for (ptrdiff_t i = 0; i < hmlen(tasks->watched); i++)
@@ -161,6 +176,19 @@ static bool rests(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t now
     return still;
 }
 
+/* The next tick must not have to wait. */
+static int64_t slice(const struct pp_tasks *tasks)
+{
+    return MIN(tasks->target->context->ledger.period / SLICES_IN_A_PERIOD, LONGEST_SLICE);
+}
+
+static void draw_on_reserve(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t wanted)
+{
+    int64_t drawn = MAX(MIN(wanted - lane->credit, tasks->reserve), 0);
+    lane->credit += drawn;
+    tasks->reserve -= drawn;
+}
+
 static void earn(struct pp_tasks *tasks, int64_t now)
 {
     /* Whoever asks for a higher rate asks for its cost too. */
@@ -168,8 +196,14 @@ static void earn(struct pp_tasks *tasks, int64_t now)
     int64_t per_mille =
         MIN(now - tasks->credited_until, PP_SECOND) * DEFAULT_PERIOD / period / 1000;
     tasks->credited_until = now;
-    tasks->hot.credit = MIN(tasks->hot.credit + HOT_PER_MILLE * per_mille, MAX_HOT_CREDIT);
-    tasks->cold.credit = MIN(tasks->cold.credit + COLD_PER_MILLE * per_mille, LONGEST_SLICE);
+    tasks->hot.credit = MIN(tasks->hot.credit + HOT_PER_MILLE * per_mille, MAX_CREDIT);
+    tasks->cold.credit = MIN(tasks->cold.credit + COLD_PER_MILLE * per_mille, MAX_CREDIT);
+    tasks->reserve = MIN(tasks->reserve + RESERVE_PER_MILLE * per_mille, MAX_RESERVE);
+    /* A crowd that arrives all at once must not leave the next seconds unsampled. */
+    draw_on_reserve(tasks, &tasks->hot, -TOLERATED_DEBT);
+    bool first_lap = !tasks->cold.laps || (tasks->cold.laps == 1 && arrlen(tasks->cold.queue));
+    if (tasks->found_a_crowd && first_lap)
+        draw_on_reserve(tasks, &tasks->cold, MAX(slice(tasks), MAX_CREDIT));
 }
 
 static void note_stall(struct pp_tasks *tasks, const struct pp_moment *moment)
@@ -218,7 +252,7 @@ void pp_tasks_work(struct pp_tasks *tasks, const struct pp_moment *moment)
         hmfree(tasks->reader.kinds);
         tasks->kinds_expire = start + 2 * PP_SECOND;
     }
-    int64_t own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID), deadline = start + LONGEST_SLICE;
+    int64_t own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID), deadline = start + slice(tasks);
     if (hot) {
         run_lane(tasks, &tasks->hot, start, deadline);
         charge(tasks, &tasks->hot, &own_cpu);
@@ -237,12 +271,24 @@ void pp_tasks_settle(struct pp_tasks *tasks, int64_t time)
     }
 }
 
+/* At those that have never been seen, and at what has happened since the last census. */
+static void look_a_last_time(struct pp_tasks *tasks, int64_t time)
+{
+    pp_page_cache_forget(tasks->pages);
+    if (!arrlen(tasks->hot.queue))
+        begin_lap(tasks, &tasks->hot, time);
+    while (arrlen(tasks->hot.queue))
+        look(tasks, &tasks->hot, arrpop(tasks->hot.queue), time);
+    if (!tasks->cold.laps)
+        begin_lap(tasks, &tasks->cold, time);
+    while (tasks->cold.laps == 1 && arrlen(tasks->cold.queue))
+        look(tasks, &tasks->cold, arrpop(tasks->cold.queue), time);
+}
+
 void pp_tasks_close(struct pp_tasks *tasks, int64_t time)
 {
-    /* Some of this lap's tasks have not been seen at all yet. */
-    pp_page_cache_forget(tasks->pages);
-    while (!tasks->target->gone && arrlen(tasks->hot.queue))
-        look(tasks, &tasks->hot, arrpop(tasks->hot.queue), time);
+    if (!tasks->target->gone && time)
+        look_a_last_time(tasks, time);
     pp_tasks_settle(tasks, time);
     for (ptrdiff_t i = 0; i < hmlen(tasks->watched); i++)
         free(tasks->watched[i].account.name);

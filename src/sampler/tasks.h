@@ -14,5 +14,5 @@ void pp_tasks_work(struct pp_tasks *tasks, const struct pp_moment *moment);
 /* Enters the tasks' time up to `time` into the ledger. Reads nothing. */
 void pp_tasks_settle(struct pp_tasks *tasks, int64_t time);
 
-/* Settles for the last time, and frees. */
+/* Settles for the last time, and frees. With a `time` of 0 it only frees. */
 void pp_tasks_close(struct pp_tasks *tasks, int64_t time);

@@ -1,12 +1,16 @@
 """--tasks, against what the target says of its own tasks."""
 
 import json
+import os
+import re
 import signal
 import subprocess
 import time
 
 import pytest
 
+import kernel
+from conditions import on_cores
 from interpreters import missing, on
 from pprof import Profile
 
@@ -17,6 +21,7 @@ CASES = [
     *((version, "eager") for version in VERSIONS[4:]),
     *((version, "mixed") for version in ("3.8", "3.12", "3.13")),
     ("3.11-debian", "uvloop"),
+    *((version, "uvloop") for version in os.environ.get("UVLOOP_VERSIONS", "").split()),
 ]
 
 
@@ -45,9 +50,13 @@ def tasks_of(profile):
 
 @pytest.mark.parametrize(("python", "flavour"), CASES, indirect=["python"])
 def test_chains_equal_the_interpreters_own(python, flavour, start, record, dump):
-    if flavour == "uvloop" and subprocess.run([python, "-c", "import uvloop"]).returncode:
+    env = {"FLAVOUR": flavour}
+    if "UVLOOP_FOLDER" in os.environ:  # See tests/release/uvloop.
+        name = os.path.basename(python)
+        env["PYTHONPATH"] = f"{os.environ['UVLOOP_FOLDER']}/{name[6:]}/lib/{name}/site-packages"
+    if flavour == "uvloop" and subprocess.run([python, "-c", "import uvloop"], env=env).returncode:
         missing("uvloop")
-    target = start("awaits.py", "shapes", env={"FLAVOUR": flavour})
+    target = start("awaits.py", "shapes", env=env)
     profile = record(target, "--tasks", seconds=0.1).profile
     listed, facts = dump(target), target.facts()
 
@@ -97,6 +106,8 @@ def test_time_goes_to_the_await_that_takes_it(start, begin_recording, sleepers):
         sleepers * profile.duration, rel=0.05
     )
     assert "of task time" in recording.summary and "query_database" in recording.summary
+    assert re.search(r"client +awaits.py:\d+ +\(other tasks\)", recording.summary)
+    assert re.search(r"query_database +awaits.py:\d+ +sleep", recording.summary)
 
     assert not any(sample.values["cpu"] or sample.values["wall"] for sample in tasks_of(profile))
     assert profile.wall == pytest.approx(profile.duration, rel=0.03)
@@ -104,8 +115,12 @@ def test_time_goes_to_the_await_that_takes_it(start, begin_recording, sleepers):
 
 
 @on("3.8", "3.10", "3.11-debian", "3.13", "3.15", "3.14t")
-def test_no_chain_mixes_two_moments(start, record):
-    samples = tasks_of(record(start("awaits.py", "churn"), "--tasks", rate=2000).profile)
+@pytest.mark.parametrize("apart", [False, pytest.param(True, marks=pytest.mark.two_cores)])
+def test_no_chain_mixes_two_moments(start, record, apart):
+    """On cores apart, the tasks move all the time while they are read."""
+    ours, theirs = map(on_cores, kernel.CORES[:2]) if apart else ((), ())
+    target = start("awaits.py", "churn", prefix=theirs)
+    samples = tasks_of(record(target, "--tasks", rate=2000, prefix=ours, seconds=0.4).profile)
     legal = ["main", "driver", "top", "middle", "leaf", "sleep", "__sleep0"]
     for sample in samples:
         own = [name for name in sample.functions if name[:2] in ("a_", "b_")]

@@ -6,8 +6,7 @@ The variable FLAVOUR chooses the classes: c (the default), python, mixed, eager 
 import os
 import sys
 
-FLAVOUR = os.environ.get("FLAVOUR", "c")
-if FLAVOUR == "python":
+if os.environ.get("FLAVOUR") == "python":
     sys.modules["_asyncio"] = None
 
 import asyncio
@@ -20,6 +19,7 @@ import types
 
 import target
 
+FLAVOUR = os.environ.get("FLAVOUR", "c")
 FOR_EVER = 1e6
 tasks = {}  # Those that stay where they are, by name, each with the name of the one that waits.
 
