@@ -42,7 +42,7 @@ static void apply_changes(struct pp_tasks *tasks, uint64_t helpers)
     PP_EACH (address, tasks->changes.added) {
         struct pp_watched_task *task = watch(tasks, *address, helpers);
         /* One that a resize has merely moved is left in peace. */
-        if (task && (!task->listings++ || !task->digest))
+        if (task && (!task->listings++ || !task->digest || !task->account.place.stack))
             heat(tasks, task);
     }
     PP_EACH (address, tasks->changes.removed) {

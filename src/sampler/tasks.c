@@ -18,7 +18,12 @@
 #define SHORT_STAY (120 * PP_MICROSECOND)
 #define TIME_TO_COOL (200 * PP_MILLISECOND)
 enum { HOT_PER_MILLE = 10, COLD_PER_MILLE = 6, RESERVE_PER_MILLE = 1 }; /* Of a core. */
-enum { TASKS_IN_A_SHORT_STAY = 32, CROWD = 256, SLICES_IN_A_PERIOD = 5 };
+enum {
+    TASKS_IN_A_SHORT_STAY = 32,
+    CROWD = 256,
+    LAPS_TO_COOL_WHEN_DONE = 12,
+    SLICES_IN_A_PERIOD = 5
+};
 
 struct pp_tasks *pp_tasks_open(struct pp_target *target)
 {
@@ -94,7 +99,10 @@ static void look(struct pp_tasks *tasks, const struct pp_task_lane *lane, uint64
         (void)hmdel(tasks->watched, address);
         return;
     }
-    task->hot = now - task->changed_at < TIME_TO_COOL;
+    /* An address where a finished task is found each time may see many short ones in between. */
+    int64_t lap = tasks->lap_start - tasks->previous_lap_start;
+    task->hot = now - task->changed_at <
+                MAX(TIME_TO_COOL, sighting.place.stack ? 0 : LAPS_TO_COOL_WHEN_DONE * lap);
     if (task->hot)
         arrput(tasks->next_hot, address);
     if (!task->listings)
@@ -151,13 +159,15 @@ static bool step_aside(struct pp_target *target)
 }
 
 static void run_lane(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t start,
-                     int64_t deadline)
+                     int64_t allowed)
 {
     int64_t now = pp_now();
     if (!arrlen(lane->queue))
         begin_lap(tasks, lane, now);
     bool aside = arrlen(lane->queue) > TASKS_IN_A_SHORT_STAY && step_aside(tasks->target);
-    while (arrlen(lane->queue) && now < deadline) {
+    /* The census does not count: a short task whose look has to wait for the next tick is lost. */
+    now = pp_now();
+    for (int64_t deadline = now + allowed; arrlen(lane->queue) && now < deadline;) {
         look(tasks, lane, arrpop(lane->queue), now);
         now = pp_now();
         if (!aside && arrlen(lane->queue) && now - start > SHORT_STAY &&
@@ -252,13 +262,13 @@ void pp_tasks_work(struct pp_tasks *tasks, const struct pp_moment *moment)
         hmfree(tasks->reader.kinds);
         tasks->kinds_expire = start + 2 * PP_SECOND;
     }
-    int64_t own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID), deadline = start + slice(tasks);
+    int64_t own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID);
     if (hot) {
-        run_lane(tasks, &tasks->hot, start, deadline);
+        run_lane(tasks, &tasks->hot, start, 2 * slice(tasks));
         charge(tasks, &tasks->hot, &own_cpu);
     }
     if (cold && !arrlen(tasks->hot.queue)) {
-        run_lane(tasks, &tasks->cold, start, MIN(deadline, pp_now() + tasks->cold.credit));
+        run_lane(tasks, &tasks->cold, start, MIN(slice(tasks), tasks->cold.credit));
         charge(tasks, &tasks->cold, &own_cpu);
     }
 }
