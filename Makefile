@@ -1,7 +1,9 @@
-# make            build/pyprof
-# make static     build/static/pyprof, which needs no shared library
-# make install    the binary, the man page and the completions, under $(DESTDIR)$(PREFIX)
-# make docs       docs/options.md, after a change to the options
+# make                 build/pyprof
+# make static          build/static/pyprof, which needs no shared library
+# make install         the binary, the man page and the completions, under $(DESTDIR)$(PREFIX)
+# make install-static  the same with the static binary
+# make release         every release file, into build/dist
+# make docs            docs/options.md, after a change to the options
 # scripts/test builds and runs everything else. For another architecture, set CC and BUILD.
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -73,7 +75,7 @@ $(BUILD)/generated/html_assets.c: scripts/embed-page $(wildcard src/view/assets/
 	scripts/embed-page >$@
 
 $(BUILD)/release/cmd/manual/manual.o $(BUILD)/sanitized/cmd/manual/manual.o: \
-	$(wildcard cmd/manual/completion.*)
+	$(wildcard cmd/manual/completion.*) LICENSE
 
 include packaging/install.mk packaging/static/rules.mk
 

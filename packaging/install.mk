@@ -1,4 +1,4 @@
-# `make install`, `make uninstall` and `make docs`.
+# Installing, and what else is made from a finished binary.
 PREFIX ?= /usr/local
 # The binary to install, and one that runs here: they differ in a cross build.
 BINARY ?= $(BUILD)/pyprof
@@ -13,10 +13,13 @@ zsh_path := zsh/site-functions/_pyprof
 fish_path := fish/vendor_completions.d/pyprof.fish
 MANUALS := man bash zsh fish
 
-.PHONY: install uninstall docs $(MANUALS:%=install-%)
+.PHONY: install install-static uninstall docs release $(MANUALS:%=install-%)
 
 install: $(BINARY) $(MANUALS:%=install-%)
 	install -D -m 755 $(BINARY) "$(bin_dir)/pyprof"
+
+install-static: static
+	$(MAKE) install BINARY=$(BUILD)/static/pyprof
 
 $(MANUALS:%=install-%): install-%: $(DESCRIBER)
 	text=$$($< manual $*) && printf '%s\n' "$$text" | \
@@ -27,3 +30,6 @@ uninstall:
 
 docs: $(DESCRIBER)
 	$< manual markdown >docs/options.md
+
+release:
+	CC='$(CC)' BUILD=$(BUILD) scripts/release

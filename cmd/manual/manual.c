@@ -10,6 +10,16 @@
 PP_EMBED(bash_script, "cmd/manual/completion.bash");
 PP_EMBED(zsh_script, "cmd/manual/completion.zsh");
 PP_EMBED(fish_script, "cmd/manual/completion.fish");
+PP_EMBED(own_licence, "LICENSE");
+
+extern const char linked_notices[] __attribute__((weak)); /* Only in the static binary. */
+
+static void print_licences(void)
+{
+    fputs(own_licence, stdout);
+    if (linked_notices)
+        printf("\n%s", linked_notices);
+}
 
 static const struct form {
     const char *name;
@@ -18,7 +28,7 @@ static const struct form {
 } FORMS[] = {
     {"man", .print = reference_print_man}, {"markdown", .print = reference_print_markdown},
     {"bash", .script = bash_script},       {"zsh", .script = zsh_script},
-    {"fish", .script = fish_script},
+    {"fish", .script = fish_script},       {"licences", .print = print_licences},
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -36,8 +46,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp manual_argp = {
     .parser = parse_option,
-    .args_doc = "man|markdown|bash|zsh|fish",
-    .doc = "Print the reference of all options, or the completions for a shell.\v"
+    .args_doc = "man|markdown|bash|zsh|fish|licences",
+    .doc = "Print the reference of all options, the completions for a shell, or the licences.\v"
            "Examples:\n"
            "  pyprof manual man | man -l -\n"
            "  source <(pyprof manual bash)",
@@ -60,7 +70,7 @@ static int run(int argc, char **argv)
 
 const struct command manual_command = {
     .name = "manual",
-    .summary = "Print the man page, or the completions for a shell",
+    .summary = "Print the man page, shell completions or licences",
     .argp = &manual_argp,
     .run = run,
 };

@@ -44,21 +44,22 @@ class Containers(contextlib.ExitStack):
         self.folder = folder
         self.runc = ["runc", "--root", folder / "runc"]
 
-    def command(self, arguments, mounts, uid=0, capabilities=(), beside=None):
+    def command(self, arguments, mounts, uid=0, capabilities=(), beside=None, root=None):
         """Returns the container's id and the command that runs it. `mounts` maps a path inside to
-        one outside; `beside` is a process whose PID namespace it shares."""
+        one outside; `beside` is a process whose PID namespace it shares; `root` is a folder that
+        takes the place of the empty root and the system's programs."""
         name = uuid.uuid4().hex * 2
         bundle = self.folder / name
         (bundle / "root").mkdir(parents=True)
         system = {path: path for path in ("/usr", "/bin", "/lib", "/lib64") if Path(path).exists()}
         binds = [
             {"destination": str(inside), "source": str(outside), "options": ["bind", "ro"]}
-            for inside, outside in {**system, **mounts}.items()
+            for inside, outside in {**({} if root else system), **mounts}.items()
         ]
         shared = {"path": f"/proc/{beside}/ns/pid"} if beside else {}
         config = {
             "ociVersion": "1.0.2",
-            "root": {"path": "root"},
+            "root": {"path": str(root or "root")},
             "process": {
                 "args": list(map(str, arguments)),
                 "cwd": "/",
