@@ -80,5 +80,9 @@ def contenders(folder):
             "py-spy-nonblocking", spy, lambda j: [*spy_arguments(j), "--nonblocking"], spy_stacks
         ),
         Contender("austin", shutil.which("austin"), austin_arguments, austin_stacks),
+        Contender(
+            "pyprof-native", shutil.which(PYPROF), lambda j: [*pyprof_arguments(j), "-n"], None
+        ),
+        Contender("py-spy-native", spy, lambda j: [*spy_arguments(j), "-n"], None),
         Contender("bare-timer", build_bare_timer(folder), lambda job: [job.rate], None),
     ]
