@@ -4,9 +4,10 @@ STATIC_SOURCES := $(wildcard packaging/static/*.c)
 STATIC_WRAPS := $(shell sed -n 's/.* WRAPS(\(.*\));/\1/p' $(STATIC_SOURCES))
 STATIC_LIBRARIES := -L$(STATIC)/libraries/lib -lcurl -lmicrohttpd -lnghttp2 -lssl -lcrypto \
 	-lunwind-generic -lunwind -lelf $(LIBRARIES) -ltinfo
-STATIC_FLAGS := -static-pie -Wl,--gc-sections,-z,now,-z,pack-relative-relocs $(STATIC_WRAPS:%=-Wl,--wrap=%)
+STATIC_FLAGS := -static-pie -T packaging/static/seldom.ld $(STATIC_WRAPS:%=-Wl,--wrap=%) \
+	-Wl,--gc-sections,-z,now,-z,separate-code,-z,pack-relative-relocs
 STATIC_INPUTS := $(PROGRAM_OBJECTS) $(call objects,release,$(STATIC_SOURCES)) \
-	$(STATIC)/libraries.stamp packaging/static/rules.mk
+	$(STATIC)/libraries.stamp packaging/static/rules.mk packaging/static/seldom.ld
 
 # glibc warns of every lookup function in a static link; names.c is the answer to that.
 link_static = $(CC) $(CFLAGS) $(LDFLAGS) $(STATIC_FLAGS) $(1) $(filter %.o,$^) \

@@ -1,5 +1,6 @@
 """The static binary in roots that have no glibc."""
 
+import re
 import shutil
 import socketserver
 import threading
@@ -47,6 +48,15 @@ def test_it_is_small_and_loads_at_a_random_address():
     assert binary.stat().st_size <= 9_000_000
     headers = run("readelf", "--segments", "--dynamic", binary)
     assert "DYN (" in headers and "INTERP" not in headers and "NEEDED" not in headers
+
+
+def test_a_recording_leaves_the_seldom_used_segments_on_disk(target, begin_recording):
+    recording = begin_recording(target)
+    maps = Path(f"/proc/{recording.pyprof.pid}/smaps").read_text()
+    segments = re.findall(r"/pyprof\n.*?Rss: +(\d+)", maps, re.S)
+    _headers, _code, _constants, seldom_code, seldom_constants, *_data = segments
+    assert (seldom_code, seldom_constants) == ("0", "0")
+    recording.stop()
 
 
 def test_an_empty_root(root, target):
