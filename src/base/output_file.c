@@ -56,8 +56,9 @@ static char *sibling(const char *path, const char *name)
     return pp_format("%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
 }
 
-/* Not mkstemp, whose mode would ignore the umask and the folder's default ACL. */
-static int create_temporary(const struct pp_output_file *file, char **path)
+/* Not mkstemp, whose mode would ignore the umask and the folder's default ACL. Where it can be, the
+ * file has no name until it is linked to `path`, so that a kill leaves nothing half written. */
+static int create_temporary(const struct pp_output_file *file, char **path, bool *nameless)
 {
     char name[64];
     snprintf(name, sizeof name, ".pyprof-%d-%" PRIx64 ".tmp", gettid(), pp_now());
@@ -65,7 +66,12 @@ static int create_temporary(const struct pp_output_file *file, char **path)
     struct stat older;
     bool replaces = !file->stem && !lstat(file->destination, &older) && S_ISREG(older.st_mode);
     mode_t mode = replaces ? older.st_mode & 0666 : 0666;
-    int fd = open(*path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    PP_AUTO(pp_drop_memory) char *folder = sibling(file->destination, ".");
+    int fd =
+        access("/proc/self/fd", X_OK) ? -1 : open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    *nameless = fd >= 0;
+    if (!*nameless)
+        fd = open(*path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd >= 0 && replaces)
         fchmod(fd, mode); /* The umask is for new files only. */
     return fd;
@@ -74,7 +80,8 @@ static int create_temporary(const struct pp_output_file *file, char **path)
 static bool check_folder(const struct pp_output_file *file, struct pp_error *error)
 {
     PP_AUTO(pp_drop_memory) char *path = NULL;
-    PP_AUTO(pp_drop_fd) int fd = create_temporary(file, &path);
+    bool nameless;
+    PP_AUTO(pp_drop_fd) int fd = create_temporary(file, &path, &nameless);
     if (fd < 0)
         return fail_with_errno(file, error);
     unlink(path);
@@ -233,13 +240,17 @@ bool pp_output_file_write(struct pp_output_file *file, pp_output_writer *writer,
         return fill(file, fd, writer, content, error);
     }
     PP_AUTO(pp_drop_memory) char *temporary = NULL;
-    int fd = create_temporary(file, &temporary);
+    bool nameless;
+    PP_AUTO(pp_drop_fd) int fd = create_temporary(file, &temporary, &nameless);
     if (fd < 0)
         return fail_with_errno(file, error);
-    if (!fill(file, fd, writer, content, error)) {
+    if (!fill(file, fcntl(fd, F_DUPFD_CLOEXEC, 0), writer, content, error)) {
         unlink(temporary);
         return false;
     }
+    PP_AUTO(pp_drop_memory) char *handle = pp_format("/proc/self/fd/%d", fd);
+    if (nameless && linkat(AT_FDCWD, handle, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
+        return fail_with_errno(file, error);
     return publish(file, temporary) ||
            pp_fail(error, PP_ERROR_SYSTEM, "cannot write %s: %s; its content is kept in %s",
                    file->name, strerror(errno), temporary);

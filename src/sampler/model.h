@@ -201,3 +201,9 @@ struct pp_moment {
     int64_t weight;        /* Of a sighting on a core. */
     int64_t stalled_since; /* If not 0, nobody looked from then until `from`. */
 };
+
+/* When a thread or process that this look finds gone is taken to have ended. */
+static inline int64_t pp_moment_last_known(const struct pp_moment *moment)
+{
+    return moment->stalled_since ? moment->stalled_since : moment->from;
+}

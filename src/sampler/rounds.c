@@ -203,7 +203,8 @@ static int64_t do_chores(struct pp_rounds *rounds)
     for (ptrdiff_t i = arrlen(rounds->visits); i--;) {
         struct pp_member *member = rounds->visits[i].member;
         if (member->target && member->target->gone)
-            pp_scout_detach(&rounds->scout, member, MIN(member->moment.from, now));
+            pp_scout_detach(&rounds->scout, member,
+                            MIN(pp_moment_last_known(&member->moment), now));
     }
     PP_CLEAR(rounds->visits);
     if (rounds->renewal_due)

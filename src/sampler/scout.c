@@ -125,6 +125,16 @@ static bool try_to_attach(struct pp_scout *scout, struct pp_member *member, int6
     if (cpu == member->cpu_at_attempt && delay > 2 * FASTEST_RETRY)
         return true;
     member->cpu_at_attempt = cpu;
+    struct pp_stat stat;
+    if (!pp_census_stat(&scout->census, member->pid, &stat))
+        return false;
+    if (member->started && member->started != stat.started) {
+        if (!watches_all(scout) && !has_wanted_parent(scout, member->pid))
+            return false;
+        member->wanted = !watches_all(scout);
+        member->cpu_at_start = 0;
+    }
+    member->started = stat.started;
     member->wanted = member->wanted || matches(scout, member->pid);
     if (!member->wanted)
         return true;

@@ -10,6 +10,7 @@
 /* A process that is a target, may become one, or may start one. */
 struct pp_member {
     pid_t pid;
+    int64_t started; /* Tells it from a later process with the same id. 0 until it is read. */
     bool wanted;
     struct pp_target *target;
     struct pp_pace pace;

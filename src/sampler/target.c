@@ -1,6 +1,8 @@
 #include "sampler/target.h"
 
+#include <fcntl.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -224,6 +226,11 @@ static void begin_round(struct pp_target *target, int core, struct pp_moment *mo
 
 void pp_target_look(struct pp_target *target, int core, struct pp_moment moment)
 {
+    /* In a long stall there is time for another process to get the same id. */
+    if (moment.stalled_since && !pp_process_is_same_program(target->process)) {
+        target->gone = true;
+        return;
+    }
     target->hops_left = MAX_HOPS;
     if (target->looked_round != moment.round)
         begin_round(target, core, &moment);
@@ -232,7 +239,7 @@ void pp_target_look(struct pp_target *target, int core, struct pp_moment moment)
     account_for_gil(target, &moment);
     watch_for_crowds(target, moment.now);
     if (!target->gone)
-        retire_threads(target, moment.stalled_since ? moment.stalled_since : moment.from);
+        retire_threads(target, pp_moment_last_known(&moment));
 }
 
 bool pp_target_is_idle(const struct pp_target *target)
@@ -259,10 +266,15 @@ static void probe_kernel(struct pp_target *target)
     struct pp_task task = pp_task_of(target->process->directory, target->process->pid);
     struct pp_task_clock clock;
     struct pp_task_call call;
-    target->coarse_clock = !pp_task_read_clock(&task, &clock) || !clock.arrivals;
+    /* Some kernels give zeroes, as does a thread that has yet to run; our own has run. */
+    target->coarse_clock = !pp_task_read_clock(&task, &clock) ||
+                           !pp_task_read_clock(&context->self, &clock) || !clock.arrivals;
     target->calls_withheld = !pp_task_read_call(&task, &call);
     pp_task_inner_id(&task, &target->nested);
     pp_task_close(&task, 0);
+    if ((target->coarse_clock || target->calls_withheld) &&
+        !pp_process_is_same_program(target->process))
+        return; /* That says nothing about the kernel. */
 
     cpu_set_t its_cores, shared;
     if (!sched_getaffinity(target->process->pid, sizeof its_cores, &its_cores)) {
@@ -369,6 +381,8 @@ int64_t pp_target_close(struct pp_target *target, int64_t time)
 {
     enum pp_settlement settlement = target->gone ? PP_PROCESS_ENDED : PP_THREAD_LIVES;
     int64_t process_cpu = pp_clock(target->cpu_clock);
+    if (faccessat(target->process->directory, "stat", F_OK, 0))
+        process_cpu = -1; /* It has been reaped, and the clock with its id may be another's. */
     struct pp_moment moment = {.now = time};
     poll_hot_threads(target, &moment);
     sweep(target, process_cpu, &moment);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -114,7 +115,10 @@ static void print_processes(const struct pp_page *page, const struct pp_profile 
         pp_page_print(page, PP_INK_FAINT, "   CPU time by process");
         fputc('\n', page->out);
         int64_t rest = cpu;
-        for (size_t i = 0; i < count && i < MAIN_ROWS; i++) {
+        size_t shown = MIN(count, MAIN_ROWS);
+        while (count > MAIN_ROWS && shown > 1 && ratio(processes[shown - 1].value, cpu) < 0.01)
+            shown--;
+        for (size_t i = 0; i < shown; i++) {
             fprintf(page->out, "%9s %5.1f%%  pid %" PRId64 "\n",
                     pp_time_text(processes[i].value).text, 100 * ratio(processes[i].value, cpu),
                     processes[i].key);
