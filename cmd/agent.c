@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/gate.h"
 #include "agent/parent.h"
 #include "base/clock.h"
 #include "base/resource.h"
 #include "base/text.h"
 #include "command.h"
+#include "destinations.h"
 #include "environment.h"
 #include "options.h"
 #include "session.h"
@@ -20,10 +22,21 @@
 
 struct agent_options {
     struct target_options target;
+    struct destination_options destinations;
+    struct pp_address address;
+    const char *token_file;
     struct pp_agent_options agent;
 };
 
-enum { KEY_WINDOW = 0x100, KEY_EVERY, KEY_OUTPUT_DIR, KEY_OUTPUT_SIZE };
+enum {
+    KEY_WINDOW = 0x100,
+    KEY_EVERY,
+    KEY_OUTPUT_DIR,
+    KEY_OUTPUT_SIZE,
+    KEY_LISTEN,
+    KEY_TOKEN_FILE,
+    KEY_TOKEN
+};
 
 static void settle_options(struct agent_options *options, struct argp_state *state)
 {
@@ -35,7 +48,9 @@ static void settle_options(struct agent_options *options, struct argp_state *sta
                    pp_time_text(agent->window).text);
     if (agent->every == agent->window)
         agent->every = 0;
-    if (!agent->output_dir)
+    if (options->token_file && !agent->listen)
+        argp_error(state, "--listen-token-file needs --listen");
+    if (!agent->output_dir && !agent->listen && !destinations_given(&options->destinations))
         agent->output_dir = DEFAULT_FOLDER;
 }
 
@@ -50,6 +65,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         state->child_inputs[1] = &agent->sampling.rate;
         state->child_inputs[2] = &agent->sampling.stops;
         state->child_inputs[3] = &agent->sampling.tasks;
+        state->child_inputs[4] = state->child_inputs[5] = &options->destinations;
         return 0;
     case KEY_WINDOW:
     case KEY_EVERY:
@@ -64,6 +80,18 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_OUTPUT_SIZE:
         if (!pp_parse_size(argument, &agent->output_size, &error))
             argp_error(state, "%s", error.message);
+        return 0;
+    case KEY_LISTEN:
+        if (!pp_address_parse(argument, &options->address, &error))
+            argp_error(state, "%s", error.message);
+        agent->listen = &options->address;
+        return 0;
+    case KEY_TOKEN_FILE:
+        options->token_file = argument;
+        return 0;
+    case KEY_TOKEN:
+        argp_error(state, "anyone can read a command line, so give the token in " PP_TOKEN_VARIABLE
+                          " or with --listen-token-file");
         return 0;
     case ARGP_KEY_SUCCESS:
         settle_options(options, state);
@@ -84,6 +112,12 @@ static const struct argp agent_argp = {
              "Keep profiles in DIR (without any destination, in " DEFAULT_FOLDER ")", GROUP_OUTPUT},
             {"output-size", KEY_OUTPUT_SIZE, "SIZE", 0,
              "Delete the oldest of them beyond this size (default 256M)", GROUP_OUTPUT},
+            {"listen", KEY_LISTEN, "[HOST:]PORT", 0,
+             "Serve profiles, /metrics and /healthz (default host: loopback)", GROUP_OUTPUT},
+            {"listen-token-file", KEY_TOKEN_FILE, "FILE", 0,
+             "Demand the token in FILE (or set " PP_TOKEN_VARIABLE ")", GROUP_OUTPUT},
+            /* Or it would pass as short for the one above. */
+            {"listen-token", KEY_TOKEN, "SECRET", OPTION_HIDDEN, NULL, 0},
             {0},
         },
     .parser = parse_option,
@@ -93,6 +127,8 @@ static const struct argp agent_argp = {
             {.argp = &rate_argp},
             {.argp = &stops_argp},
             {.argp = &tasks_argp},
+            {.argp = &destinations_argp},
+            {.argp = &spool_argp},
             {0},
         },
     .doc = "Profile all the time, and keep, upload or serve the profiles.\v"
@@ -105,36 +141,62 @@ static const struct argp agent_argp = {
            "  pyprof agent --pyroscope http://pyroscope:4040 -- gunicorn app:app",
 };
 
-static int profile(struct agent_options *options, pid_t command)
+static bool profile(struct agent_options *options, struct pp_error *error)
 {
-    struct pp_agent_options *agent = &options->agent;
-    struct session session;
-    options->target.command = NULL; /* The session is only for signals and limits. */
-    int status = session_begin(&session, &options->target, false);
-    if (status != EXIT_SUCCESS)
-        return status;
-    agent->signals = session.signals;
-    agent->sampling.pid = command ? command : options->target.pid;
-    agent->sampling.launched = command;
-    agent->sampling.match = options->target.match;
-    agent->sampling.subprocesses = options->target.subprocesses;
-    struct pp_error error;
-    return session_end(&session, pp_agent_run(agent, &error) ? EXIT_SUCCESS : report_error(&error));
+    PP_AUTO(pp_uploader_drop) struct pp_uploader *uploader = NULL;
+    if (destinations_given(&options->destinations)) {
+        uploader = destinations_start(&options->destinations, error);
+        if (!uploader)
+            return false;
+    }
+    options->agent.uploader = uploader;
+    options->agent.series = options->destinations.series;
+    return pp_agent_run(&options->agent, error);
+}
+
+static void drop_options(struct agent_options *options)
+{
+    destinations_drop(&options->destinations);
 }
 
 static int run(int argc, char **argv)
 {
+    PP_AUTO(drop_options)
     struct agent_options options = {
         .target.optional = true,
+        .destinations.continuous = true,
         .agent = {.window = DEFAULT_WINDOW, .output_size = DEFAULT_SIZE, .log = report_note},
     };
     if (parse_with_environment(&agent_argp, argc, argv, &options))
         return EXIT_FAILURE;
+    /* Only wrong usage keeps a command from starting; any other failure costs just the profiles. */
+    struct pp_error error;
+    PP_AUTO(pp_drop_memory) char *token = NULL;
+    bool usable = !options.agent.listen || pp_gate_find_token(options.token_file, &token, &error);
+    options.agent.token = token;
+    unsetenv(PP_TOKEN_VARIABLE); /* A command is not to inherit it. */
+
     struct pp_launch launch = {0};
-    if (options.target.command &&
-        pp_parent_run(options.target.command, &launch, report_note) == PP_ROLE_DONE)
+    char **command = options.target.command;
+    if (command && pp_parent_run(command, &launch, report_note) == PP_ROLE_DONE)
         return launch.status;
-    return profile(&options, launch.pid);
+    struct session session;
+    int status = session_begin(&session, &(struct target_options){0}, false);
+    if (status != EXIT_SUCCESS)
+        return status;
+    session.target = &options.target;
+    session.pid = command ? launch.pid : options.target.pid;
+    PP_AUTO(pp_drop_memory) char *program = command ? session_title(&session) : pp_strdup("python");
+
+    struct pp_agent_options *agent = &options.agent;
+    agent->signals = session.signals;
+    agent->program = program;
+    agent->sampling.pid = session.pid;
+    agent->sampling.launched = command;
+    agent->sampling.match = options.target.match;
+    agent->sampling.subprocesses = options.target.subprocesses;
+    return session_end(&session,
+                       usable && profile(&options, &error) ? EXIT_SUCCESS : report_error(&error));
 }
 
 const struct command agent_command = {

@@ -7,8 +7,7 @@
 #include "command.h"
 #include "option_list.h"
 #include "options.h"
-
-#define BLANKS " \t\r\n"
+#include "upload/wire.h"
 
 enum { FIRST_LONG_KEY = UCHAR_MAX + 1 };
 
@@ -58,15 +57,6 @@ static error_t note_given(int key, char *argument, struct argp_state *state)
     return ARGP_ERR_UNKNOWN;
 }
 
-static char *trimmed(const char *text)
-{
-    text += strspn(text, BLANKS);
-    size_t length = strlen(text);
-    while (length && strchr(BLANKS, text[length - 1]))
-        length--;
-    return pp_format("%.*s", (int)length, text);
-}
-
 static void add_flag(const struct catalogue *catalogue, const char *name, const char *variable,
                      const char *value)
 {
@@ -87,7 +77,7 @@ static void add_flag(const struct catalogue *catalogue, const char *name, const 
 static void add_list(const char *name, char *list)
 {
     for (char *item; (item = strsep(&list, ",\n"));) {
-        PP_AUTO(pp_drop_memory) char *pair = trimmed(item);
+        PP_AUTO(pp_drop_memory) char *pair = pp_wire_trim(item);
         if (*pair)
             arrput(arguments, pp_format("--%s=%s", name, pair));
     }
@@ -96,6 +86,8 @@ static void add_list(const char *name, char *list)
 static void add_variable(const struct catalogue *catalogue, size_t index)
 {
     const struct argp_option *option = &catalogue->options[index];
+    if (option->flags & OPTION_HIDDEN) /* Such as those that refuse a secret as an argument. */
+        return;
     bool is_list = option->arg && strchr(option->arg, '=');
     if ((catalogue->given[index] && !is_list) || (catalogue->has_target && names_target(option)))
         return;
@@ -103,7 +95,7 @@ static void add_variable(const struct catalogue *catalogue, size_t index)
     for (char *c = variable; *c; c++)
         *c = (char)(*c == '-' ? '_' : toupper(*c));
     const char *raw = getenv(variable);
-    PP_AUTO(pp_drop_memory) char *value = trimmed(raw ? raw : "");
+    PP_AUTO(pp_drop_memory) char *value = pp_wire_trim(raw ? raw : "");
     if (!*value)
         return;
     if (is_list)

@@ -6,17 +6,25 @@
 #include <unistd.h>
 
 #include "agent/archive.h"
+#include "agent/gate.h"
 #include "agent/parent.h"
+#include "agent/publisher.h"
 #include "agent/recorder.h"
+#include "agent/server.h"
 #include "base/clock.h"
 #include "base/containers.h"
 
 #define LONGEST_SLEEP (60 * PP_SECOND)
+/* Counted from the signal. Kubernetes may leave a sidecar only 2 s. */
+#define LAST_ANSWERS (500 * PP_MILLISECOND)
+#define LAST_UPLOADS (1400 * PP_MILLISECOND)
 
 struct agent {
     const struct pp_agent_options *options;
     struct pp_recorder recorder;
     struct pp_archive archive;
+    struct pp_server *server;
+    struct pp_publisher publisher;
     int root; /* A pidfd, which also tells of the target's end while the sampler rests. */
     bool ending;
 
@@ -97,9 +105,12 @@ static void deliver_window(void *context, const struct pp_span *span)
     if (!agent->ending && !agent->options->every)
         begin_window(agent);
     tell_of_targets(agent, arrlen(span->portions));
-    PP_EACH (portion, span->portions)
+    PP_EACH (portion, span->portions) {
+        if (agent->options->uploader)
+            pp_publisher_submit(&agent->publisher, portion);
         if (agent->archive.folder)
             archive(agent, portion);
+    }
 }
 
 static void take_signals(struct agent *agent)
@@ -119,19 +130,26 @@ static void take_signals(struct agent *agent)
 static void wait_for_work(struct agent *agent)
 {
     struct pp_sampler *sampler = agent->recorder.sampler;
-    enum { SIGNALS, SAMPLER, ROOT };
+    struct pp_uploader *uploader = agent->options->uploader;
+    enum { SIGNALS, SAMPLER, ROOT, SERVER, ORDERS };
     struct pollfd watched[] = {
         [SIGNALS] = {agent->options->signals, POLLIN, 0},
         [SAMPLER] = {sampler ? pp_sampler_finished_fd(sampler) : -1, POLLIN, 0},
         [ROOT] = {agent->root, POLLIN, 0},
+        [SERVER] = {agent->server ? pp_server_fd(agent->server) : -1, POLLIN, 0},
+        [ORDERS] = {uploader ? pp_uploader_order_fd(uploader) : -1, POLLIN, 0},
     };
     int64_t due = pp_recorder_due(&agent->recorder), now = pp_now();
+    int64_t server_due = agent->server ? pp_server_due(agent->server) : INT64_MAX;
     due = MIN(due, agent->window ? now + LONGEST_SLEEP : agent->window_due);
+    due = MIN(due, server_due);
     struct timespec timeout = pp_timespec(MAX(due - now, 0));
     ppoll(watched, PP_COUNT(watched), &timeout, NULL);
     agent->ending |= watched[SAMPLER].revents || watched[ROOT].revents;
     if (watched[SIGNALS].revents)
         take_signals(agent);
+    if (watched[ORDERS].revents)
+        pp_publisher_take_orders(&agent->publisher);
 }
 
 static void run(struct agent *agent)
@@ -139,20 +157,57 @@ static void run(struct agent *agent)
     agent->cycle_start = pp_now();
     memcpy(agent->random, &agent->cycle_start, sizeof agent->random);
     plan_window(agent);
+    while (!agent->ending) {
+        pp_recorder_work(&agent->recorder);
+        if (!agent->window && pp_now() >= agent->window_due)
+            begin_window(agent);
+        if (agent->server)
+            pp_server_work(agent->server);
+        if (agent->options->uploader)
+            pp_publisher_update_offers(&agent->publisher);
+        pp_recorder_rest(&agent->recorder);
+        if (!agent->ending)
+            wait_for_work(agent);
+    }
+}
+
+static void tell_destinations(const struct agent *agent)
+{
+    const struct pp_agent_options *options = agent->options;
+    if (options->output_dir) {
+        PP_AUTO(pp_drop_memory)
+        char *text = pp_format("writing profiles to %s", options->output_dir);
+        options->log(text);
+    }
+    if (agent->server) {
+        const struct pp_listener *listener = pp_server_listener(agent->server);
+        PP_AUTO(pp_drop_memory)
+        char *text = pp_format("listening on %s%s", listener->url,
+                               listener->loopback || options->token
+                                   ? ""
+                                   : " with no token; to demand one, set " PP_TOKEN_VARIABLE);
+        options->log(text);
+    }
+}
+
+static bool start(struct agent *agent, struct pp_error *error)
+{
+    const struct pp_agent_options *options = agent->options;
+    struct pp_metric_sources sources = {
+        &agent->recorder, options->output_dir ? &agent->archive : NULL, options->uploader};
+    if (!pp_recorder_wake(&agent->recorder, error) ||
+        (options->output_dir && !pp_archive_open(&agent->archive, error)))
+        return false;
+    if (options->listen) {
+        agent->server = pp_server_start(options->listen, options->token, &sources, error);
+        if (!agent->server)
+            return false;
+    }
+    tell_destinations(agent);
     struct pp_error refusal;
     pp_sampler_targets(agent->recorder.sampler, &refusal);
     tell_refusal(agent, &refusal);
-    /* The first window has all that the sampler has seen since it started. */
-    agent->recorder.just_cut = !agent->options->every;
-    while (!agent->ending) {
-        if (!agent->window && pp_now() >= agent->window_due)
-            begin_window(agent);
-        agent->recorder.just_cut = false;
-        pp_recorder_rest(&agent->recorder);
-        wait_for_work(agent);
-        if (!agent->ending)
-            pp_recorder_work(&agent->recorder);
-    }
+    return true;
 }
 
 bool pp_agent_run(const struct pp_agent_options *options, struct pp_error *error)
@@ -160,19 +215,20 @@ bool pp_agent_run(const struct pp_agent_options *options, struct pp_error *error
     struct agent agent = {
         .options = options,
         .archive = {.folder = options->output_dir, .limit = options->output_size},
+        .publisher = {options->uploader, &agent.recorder, options->series, options->program, NULL},
         .root = (int)syscall(SYS_pidfd_open, options->sampling.pid, 0),
     };
     pp_recorder_init(&agent.recorder, &options->sampling);
-    bool started = (!options->output_dir || pp_archive_open(&agent.archive, error)) &&
-                   pp_recorder_wake(&agent.recorder, error);
-    if (started && options->output_dir) {
-        PP_AUTO(pp_drop_memory)
-        char *text = pp_format("writing profiles to %s", options->output_dir);
-        options->log(text);
-    }
+    bool started = start(&agent, error);
     if (started)
         run(&agent);
+
+    int64_t asked_at = pp_now();
     pp_recorder_finish(&agent.recorder);
+    pp_server_stop(agent.server, asked_at + LAST_ANSWERS);
+    if (options->uploader) /* What is not sent by then waits in the spool. */
+        pp_uploader_stop(options->uploader, asked_at + LAST_UPLOADS);
+    pp_publisher_drop(&agent.publisher);
     pp_drop_fd(&agent.root);
     if (agent.archive_failure.kind)
         *error = agent.archive_failure;

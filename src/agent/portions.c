@@ -3,7 +3,7 @@
 #include "base/containers.h"
 
 /* For processes whose labels were folded together, or that ended before their group was read. */
-static const struct pp_container UNKNOWN = {"unknown"};
+static const struct pp_container UNKNOWN = {.name = "unknown"};
 
 static struct pp_profile *profile_for(struct pp_portion **set, const struct pp_container *container,
                                       const struct pp_profile *model)
@@ -49,8 +49,8 @@ struct pp_portion *pp_portions_split(struct pp_profile *profile, struct pp_cgrou
             if (homes[i] != portion->profile)
                 continue;
             struct pp_sample sample = all.samples[i].key;
-            sample.labels =
-                pp_profile_text_label(profile, sample.labels, "container", portion->container.name);
+            sample.labels = pp_profile_text_label(profile, sample.labels, PP_CONTAINER_LABEL,
+                                                  portion->container.name);
             pp_profile_add(profile, sample, pp_profile_values(&all, i));
         }
         pp_profile_merge(portion->profile, profile);

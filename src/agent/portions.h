@@ -4,9 +4,12 @@
 #include "proc/cgroups.h"
 #include "profile/profile.h"
 
+/* Not `container`, which in Kubernetes is a name that scrapers add. */
+#define PP_CONTAINER_LABEL "container_id"
+
 struct pp_portion {
     struct pp_container container;
-    struct pp_profile *profile; /* In a container, its samples have the label `container`. */
+    struct pp_profile *profile; /* In a container, its samples have that label. */
 };
 
 /* Shares out a profile's samples by their `pid` label. The profile is left in no useful state. */

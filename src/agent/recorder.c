@@ -72,7 +72,9 @@ void pp_recorder_rest(struct pp_recorder *recorder)
 struct pp_span *pp_recorder_begin(struct pp_recorder *recorder, int64_t ends_at,
                                   pp_span_handler *handler, void *context, struct pp_error *error)
 {
-    if (recorder->sampler && !recorder->just_cut)
+    /* With no span open, the sampler has only just started, or the last span has only just ended.
+     */
+    if (arrlen(recorder->spans) && !recorder->just_cut)
         cut(recorder);
     if (!pp_recorder_wake(recorder, error))
         return NULL;
@@ -94,6 +96,13 @@ void pp_recorder_cancel(struct pp_recorder *recorder, struct pp_span *span)
         if (recorder->spans[i] == span)
             arrdelswap(recorder->spans, i);
     free_span(span);
+    pp_recorder_rest(recorder); /* Or the next span would get what this one had begun. */
+}
+
+int pp_recorder_targets(const struct pp_recorder *recorder)
+{
+    struct pp_error refusal;
+    return recorder->sampler ? pp_sampler_targets(recorder->sampler, &refusal) : 0;
 }
 
 int64_t pp_recorder_due(const struct pp_recorder *recorder)

@@ -47,6 +47,8 @@ struct pp_span *pp_recorder_begin(struct pp_recorder *recorder, int64_t ends_at,
 /* Its handler is not called. */
 void pp_recorder_cancel(struct pp_recorder *recorder, struct pp_span *span);
 
+int pp_recorder_targets(const struct pp_recorder *recorder);
+
 /* When the first span ends, or INT64_MAX. */
 int64_t pp_recorder_due(const struct pp_recorder *recorder);
 /* Finishes the spans whose time is over. */

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "proc/procfs.h"
+#include "proc/target_file.h"
 #include "proc/throttling.h"
 
 struct group {
@@ -103,8 +104,17 @@ void pp_cgroups_drop(struct pp_cgroups **pointer)
     free(cgroups);
 }
 
+static void read_host_name(struct pp_container *container, const struct pp_process *process)
+{
+    PP_AUTO(pp_drop_fd) int fd = pp_target_file_open(process, "/etc/hostname");
+    char *host = container->host;
+    if (fd >= 0 && read(fd, host, sizeof container->host - 1) > 0)
+        host[strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_")] = 0;
+}
+
 /* Takes over the description's path. */
-static struct group *find_or_add_group(struct pp_cgroups *cgroups, struct group *wanted, pid_t pid)
+static struct group *find_or_add_group(struct pp_cgroups *cgroups, struct group *wanted,
+                                       const struct pp_process *process)
 {
     if (!strcmp(wanted->container.name, cgroups->own.container.name))
         wanted->container = (struct pp_container){0};
@@ -117,14 +127,17 @@ static struct group *find_or_add_group(struct pp_cgroups *cgroups, struct group 
     }
     struct group *group = pp_alloc(sizeof *group);
     *group = *wanted;
-    begin_watching(group, pid);
+    begin_watching(group, process->pid);
+    if (*group->container.name && cgroups->remembers)
+        read_host_name(&group->container, process);
     cgroups->own_is_shared |= !strcmp(group->cpu.path, cgroups->own.cpu.path);
     arrput(cgroups->groups, group);
     return group;
 }
 
-void pp_cgroups_enter(struct pp_cgroups *cgroups, pid_t pid)
+void pp_cgroups_enter(struct pp_cgroups *cgroups, const struct pp_process *process)
 {
+    pid_t pid = process->pid;
     PP_AUTO(pp_drop_memory) char *file = pp_format("/proc/%d/cgroup", pid);
     struct group wanted;
     /* Where we have no group either, the kernel keeps none. */
@@ -133,7 +146,7 @@ void pp_cgroups_enter(struct pp_cgroups *cgroups, pid_t pid)
         return;
     }
     pthread_mutex_lock(&cgroups->lock);
-    struct member member = {pid, find_or_add_group(cgroups, &wanted, pid), INT64_MAX};
+    struct member member = {pid, find_or_add_group(cgroups, &wanted, process), INT64_MAX};
     member.group->members++;
     remove_member(cgroups, pid);
     hmputs(cgroups->members, member);
@@ -175,6 +188,16 @@ bool pp_cgroups_container(struct pp_cgroups *cgroups, pid_t pid, struct pp_conta
     }
     pthread_mutex_unlock(&cgroups->lock);
     return known;
+}
+
+struct pp_container *pp_cgroups_containers(struct pp_cgroups *cgroups)
+{
+    struct pp_container *containers = NULL;
+    pthread_mutex_lock(&cgroups->lock);
+    PP_EACH (group, cgroups->groups)
+        arrput(containers, (*group)->container);
+    pthread_mutex_unlock(&cgroups->lock);
+    return containers;
 }
 
 struct pp_throttled pp_cgroups_throttled(struct pp_cgroups *cgroups)

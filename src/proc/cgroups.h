@@ -8,9 +8,11 @@
 #include <sys/types.h>
 
 #include "proc/container.h"
+#include "proc/process.h"
 
 struct pp_container {
     char name[PP_CONTAINER_NAME_SIZE]; /* "" for pyprof's own, and for none. */
+    char host[PP_CONTAINER_NAME_SIZE]; /* Its host name, which in Kubernetes is its pod's; or "". */
 };
 
 struct pp_cgroups;
@@ -19,12 +21,15 @@ struct pp_cgroups;
 struct pp_cgroups *pp_cgroups_new(bool remembers);
 void pp_cgroups_drop(struct pp_cgroups **pointer); /* For PP_AUTO. */
 
-void pp_cgroups_enter(struct pp_cgroups *cgroups, pid_t pid);
+void pp_cgroups_enter(struct pp_cgroups *cgroups, const struct pp_process *process);
 void pp_cgroups_leave(struct pp_cgroups *cgroups, pid_t pid);
 void pp_cgroups_forget(struct pp_cgroups *cgroups, int64_t left_before);
 
 /* Fails for an unknown process. PID 0 stands for all known ones, if they share a container. */
 bool pp_cgroups_container(struct pp_cgroups *cgroups, pid_t pid, struct pp_container *container);
+
+/* Those of all known processes, perhaps with repeats, as an array to free. */
+struct pp_container *pp_cgroups_containers(struct pp_cgroups *cgroups);
 
 struct pp_throttled {
     int64_t target; /* The longest of any target's group, since its first process entered. */

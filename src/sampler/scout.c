@@ -1,6 +1,8 @@
 #include "sampler/scout.h"
 
+#include <fcntl.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -22,6 +24,7 @@ enum {
     CENSUS_REST_PER_WORK = 200, /* On a host that forks all the time, it takes 0.5% of a core. */
     MAX_COMMAND_LINE = 32768,
     MAX_ANCESTORS = 64,
+    MOST_SPARE_DESCRIPTORS = 128,
 };
 
 /* Without a PID, any process may come to be wanted. */
@@ -111,6 +114,23 @@ static void note_refusal(struct pp_scout *scout, const struct pp_error *error)
         scout->refusal = *error;
 }
 
+/* Targets must leave some for writing and sending profiles. The kernel hands out the lowest free
+ * descriptor, so its number tells how many are in use. */
+static bool has_descriptors(struct pp_scout *scout)
+{
+    struct rlimit limit;
+    PP_AUTO(pp_drop_fd) int lowest = fcntl(scout->census.proc, F_DUPFD_CLOEXEC, 0);
+    if (!arrlen(scout->attached) || getrlimit(RLIMIT_NOFILE, &limit) ||
+        (rlim_t)lowest < limit.rlim_cur - MIN(limit.rlim_cur / 4, MOST_SPARE_DESCRIPTORS))
+        return true;
+    struct pp_error error;
+    pp_fail(&error, PP_ERROR_DENIED,
+            "pyprof may open too few files for more than %td processes; raise `ulimit -n`",
+            arrlen(scout->attached));
+    note_refusal(scout, &error);
+    return false;
+}
+
 /* Returns whether the process still exists. */
 static bool try_to_attach(struct pp_scout *scout, struct pp_member *member, int64_t now)
 {
@@ -140,6 +160,10 @@ static bool try_to_attach(struct pp_scout *scout, struct pp_member *member, int6
         return true;
 
     scout->family_ran = true;
+    if (!has_descriptors(scout)) {
+        member->cpu_at_attempt = -1;
+        return is_alive(scout, member->pid);
+    }
     struct pp_error error;
     pp_guest_give_back(&scout->context->guest);
     member->target = pp_target_open(scout->context, member->pid, member->cpu_at_start, &error);
@@ -148,7 +172,7 @@ static bool try_to_attach(struct pp_scout *scout, struct pp_member *member, int6
         return is_alive(scout, member->pid);
     }
     if (scout->options.cgroups)
-        pp_cgroups_enter(scout->options.cgroups, member->pid);
+        pp_cgroups_enter(scout->options.cgroups, member->target->process);
     member->pace = pp_pace_start(pp_now());
     arrput(scout->attached, member);
     return true;

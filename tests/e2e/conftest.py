@@ -16,6 +16,7 @@ pytest.register_assert_rewrite("services", "harness", "pprof", "chain_rules")
 import interpreters
 import kernel
 import native_library
+from agents import Agent
 from conditions import IS_ROOT, UNPRIVILEGED
 from harness import PROGRAMS, PYPROF, Child, Pyprof, Recording, Target
 from services import CloudProfiler, GoogleAccounts, Pyroscope
@@ -110,6 +111,17 @@ def pyprof(spawn, stage):
         return spawn([*prefix, stage / "pyprof", *arguments], Pyprof, **options)
 
     return pyprof
+
+
+@pytest.fixture
+def agent(spawn, stage):
+    """Start `pyprof agent`, with short windows unless the test says otherwise."""
+
+    def agent(*arguments, prefix=(), env=(), **options):
+        env = {"PYPROF_WINDOW": "200ms", **dict(env)}
+        return spawn([*prefix, stage / "pyprof", "agent", *arguments], Agent, env=env, **options)
+
+    return agent
 
 
 @pytest.fixture

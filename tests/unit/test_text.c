@@ -83,6 +83,34 @@ TEST(parses_durations)
     }
 }
 
+TEST(parses_sizes)
+{
+    const struct {
+        const char *text;
+        int64_t size;
+    } cases[] = {{"1", 1},
+                 {"4096B", 4096},
+                 {"500k", 500 << 10},
+                 {" 256 MiB\r\n", 256 << 20},
+                 {"1.5gb", 3 << 29},
+                 {"2Gi", INT64_C(2) << 30},
+                 {"1T", INT64_C(1) << 40},
+                 {"", 0},
+                 {"0", 0},
+                 {"-1M", 0},
+                 {"1e3", 0},
+                 {"M", 0},
+                 {"1X", 0},
+                 {"1MM", 0},
+                 {"99999999999T", 0}};
+    for (size_t i = 0; i < PP_COUNT(cases); i++) {
+        struct pp_error error;
+        int64_t size = 0;
+        assert_int_equal(pp_parse_size(cases[i].text, &size, &error), cases[i].size > 0);
+        assert_int_equal(size, cases[i].size);
+    }
+}
+
 TEST(formats_times)
 {
     static const struct {
@@ -112,6 +140,7 @@ int main(void)
         cmocka_unit_test(agrees_with_iconv_on_random_bytes),
         cmocka_unit_test(fits_by_columns),
         cmocka_unit_test(parses_durations),
+        cmocka_unit_test(parses_sizes),
         cmocka_unit_test(formats_times),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
