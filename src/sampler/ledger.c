@@ -73,7 +73,7 @@ bool pp_ledger_folds_ended_processes(const struct pp_ledger *ledger)
 static pp_id process_labels(const struct pp_ledger *ledger,
                             const struct pp_process_account *process, enum pp_settlement settlement)
 {
-    bool folded = settlement == PP_PROCESS_ENDED && pp_ledger_folds_ended_processes(ledger);
+    bool folded = settlement != PP_THREAD_LIVES && pp_ledger_folds_ended_processes(ledger);
     return folded ? 0 : pp_profile_number_label(ledger->profile, 0, "pid", process->pid);
 }
 
@@ -164,7 +164,8 @@ void pp_account_settle_process(struct pp_ledger *ledger, struct pp_process_accou
      * value of that was spent where we did not look. */
     double sightings = (double)seen / (double)ledger->period;
     double likely = (1.1 * sightings + 4 * sqrt(sightings) + 4) * (double)ledger->period;
-    int64_t placed = seen ? MIN(left, (int64_t)likely) : 0;
+    int64_t placed = seen ? MIN(MAX(left - process->cpu_before_attach, 0), (int64_t)likely) : 0;
+    process->cpu_before_attach = 0;
     add_unplaced_cpu(ledger->profile, PP_MARKER_UNSAMPLED,
                      process_labels(ledger, process, settlement), left - placed);
     for (ptrdiff_t i = 0; i < hmlen(process->pool); i++)

@@ -34,6 +34,7 @@ bool pp_ledger_folds_ended_processes(const struct pp_ledger *ledger);
 struct pp_process_account {
     pid_t pid;
     int64_t settled_cpu;
+    int64_t cpu_before_attach; /* No sighting stands for this. */
     /* Sightings of threads that were seen too seldom to share out their own CPU time. */
     struct {
         struct pp_sample key;

@@ -296,8 +296,7 @@ static void read_everything(struct pp_target *target, int64_t cpu_at_start)
         pp_activity_poll(target, *thread, now);
     target->known_cpu = process_cpu;
     target->cpu_at_start = cpu_at_start < 0 ? process_cpu : cpu_at_start;
-    pp_account_settle_process(&context->ledger, &target->account,
-                              process_cpu - target->cpu_at_start, PP_THREAD_LIVES);
+    target->account.cpu_before_attach = process_cpu - target->cpu_at_start;
 
     if (!context->timeless)
         pp_find_crowds(target);

@@ -117,6 +117,20 @@ TEST(labels_of_ended_threads_fold)
     assert_int_equal(total("job", PP_VALUE_CPU), 5000 * PERIOD);
 }
 
+TEST(labels_of_ended_processes_fold)
+{
+    for (pid_t pid = 1; pid <= 3000; pid++) {
+        struct pp_thread_account account = {0};
+        process = (struct pp_process_account){.pid = pid, .cpu_before_attach = PP_MILLISECOND};
+        see(&account, pid, "job", PP_STATE_RUNNING);
+        end(&account, pid + 1, pid);
+        pp_account_settle_process(&ledger, &process, PERIOD + PP_MILLISECOND, PP_PROCESS_ENDED);
+    }
+    assert_int_equal(hmlen(ledger.profile->samples), 2 * 1001);
+    assert_int_equal(total("job", PP_VALUE_CPU), 3000 * PERIOD);
+    assert_int_equal(total(PP_MARKER_UNSAMPLED, PP_VALUE_CPU), 3000 * PP_MILLISECOND);
+}
+
 TEST(no_time_is_dropped_or_invented)
 {
     static const char *const NAMES[] = {"a", "b", "c"};
@@ -151,6 +165,7 @@ int main(void)
         LEDGER_TEST(seldom_seen_threads_pool_their_time),
         LEDGER_TEST(one_sighting_does_not_explain_a_second),
         LEDGER_TEST(labels_of_ended_threads_fold),
+        LEDGER_TEST(labels_of_ended_processes_fold),
         LEDGER_TEST(no_time_is_dropped_or_invented),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -141,6 +141,16 @@ def idle_workers(count=32):
     park()
 
 
+def many_functions(count=10_000):
+    """Calls that many functions in turn, each for about 20 µs."""
+    scope = {"burn": burn}
+    exec("".join(f"def function_{n}(): burn(0.00002)\n" for n in range(count)), scope)
+    functions = [scope[f"function_{n}"] for n in range(count)]
+    ready()
+    for function in itertools.cycle(functions):
+        function()
+
+
 def waking_threads(count=1000):
     """Many threads that each work for 0.3 ms about once a second."""
 
