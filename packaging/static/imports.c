@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "agent/imports.h"
 #include "base/resource.h"
 #include "upload/imports.h"
 #include "wrap.h"
@@ -19,6 +20,7 @@ static const struct {
     PP_ELF_IMPORTS(ENTRY)
     PP_CURL_IMPORTS(ENTRY)
     PP_CRYPTO_IMPORTS(ENTRY)
+    PP_MHD_IMPORTS(ENTRY)
 };
 /* clang-format on */
 
