@@ -23,7 +23,7 @@ static char **used_variables;
 
 static void list_options(const struct argp *argp, struct catalogue *catalogue)
 {
-    PP_AUTO(pp_drop_array) struct listed_option *list = option_list(argp);
+    PP_AUTO(pp_drop_array) struct listed_option *list = option_list(argp, true);
     PP_EACH (listed, list) {
         struct argp_option copy = *listed->option;
         if (!option_has_letter(&copy))

@@ -5,11 +5,11 @@
 
 #include "base/containers.h"
 
-static void add_options(const struct argp *argp, struct listed_option **list)
+static void add_options(const struct argp *argp, int left_out, struct listed_option **list)
 {
     for (const struct argp_option *option = argp->options;
          option && (option->name || option->key || option->doc); option++) {
-        if (!option->name || (option->flags & OPTION_DOC))
+        if (!option->name || (option->flags & left_out))
             continue;
         size_t place = arrlenu(*list);
         while (place && (*list)[place - 1].option->group > option->group)
@@ -17,13 +17,13 @@ static void add_options(const struct argp *argp, struct listed_option **list)
         arrins(*list, place, ((struct listed_option){option, argp}));
     }
     for (const struct argp_child *child = argp->children; child && child->argp; child++)
-        add_options(child->argp, list);
+        add_options(child->argp, left_out, list);
 }
 
-struct listed_option *option_list(const struct argp *argp)
+struct listed_option *option_list(const struct argp *argp, bool with_hidden)
 {
     struct listed_option *list = NULL;
-    add_options(argp, &list);
+    add_options(argp, with_hidden ? OPTION_DOC : OPTION_DOC | OPTION_HIDDEN, &list);
     return list;
 }
 

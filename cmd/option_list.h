@@ -10,7 +10,7 @@ struct listed_option {
 };
 
 /* An stb_ds array, by group as in --help. The caller frees it. */
-struct listed_option *option_list(const struct argp *argp);
+struct listed_option *option_list(const struct argp *argp, bool with_hidden);
 
 bool option_has_letter(const struct argp_option *option);
 

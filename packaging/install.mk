@@ -29,7 +29,7 @@ uninstall:
 	rm -f "$(bin_dir)/pyprof" $(foreach form,$(MANUALS),"$(share_dir)/$($(form)_path)")
 
 docs: $(DESCRIBER)
-	$< manual markdown >docs/options.md
+	$< manual markdown >$(BUILD)/options.md && mv $(BUILD)/options.md docs
 
 release:
 	CC='$(CC)' BUILD=$(BUILD) scripts/release

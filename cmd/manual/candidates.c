@@ -70,7 +70,7 @@ static void print_arguments(const struct argp *argp, char **words, int count)
             return;
         }
     }
-    PP_AUTO(pp_drop_array) struct listed_option *options = option_list(argp);
+    PP_AUTO(pp_drop_array) struct listed_option *options = option_list(argp, false);
     const char *current = words[count - 1], *previous = words[count - 2];
     const char *placeholder = strchr(previous, '=') ? NULL : placeholder_of(options, previous);
     if (!placeholder && strchr(current, '='))

@@ -111,7 +111,7 @@ static void print_usage(const struct markup *markup, const struct command *comma
 
 static void print_options(const struct markup *markup, const struct argp *argp)
 {
-    PP_AUTO(pp_drop_array) struct listed_option *list = option_list(argp);
+    PP_AUTO(pp_drop_array) struct listed_option *list = option_list(argp, false);
     if (list)
         fputs(markup->options_heading, stdout);
     PP_EACH (listed, list) {
