@@ -212,6 +212,8 @@ const struct pp_site *pp_module_study(const struct pp_module *module, uint64_t a
     if (library->frame_index)
         site.rule = pp_rule_find(&module->process->heap, module->bias + library->frame_index,
                                  module->bias + address, &function);
+    if (site.rule.kind == PP_RULE_NONE)
+        site.rule = pp_rule_of_stub(&module->process->heap, module->bias + address);
     const struct pp_symbol *symbol = pp_symbol_table_find(&library->symbols, address);
     site.function = symbol ? symbol->start : function.address - module->bias;
     site.role = role_of(module, &site);

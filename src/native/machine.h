@@ -13,7 +13,8 @@ struct pp_registers {
     uint64_t known; /* A bit for each. */
 };
 
-/* The registers that are followed from a frame to its caller. */
+/* The registers that are followed from a frame to its caller. arm64's spare one is its link
+ * register, in which a function that calls no other keeps its return address. */
 enum { PP_STACK_POINTER, PP_PROGRAM_COUNTER, PP_FRAME_POINTER, PP_SPARE_REGISTER, PP_CARRIED };
 extern const int pp_carried_registers[PP_CARRIED];
 
@@ -28,10 +29,14 @@ enum pp_interruption {
     PP_CALL_FAILS,    /* With EINTR. */
 };
 
-enum pp_interruption pp_interruption_of_stop(const struct user_regs_struct *stopped);
+enum pp_interruption pp_interruption_of_stop(const struct user_regs_struct *stopped,
+                                             const struct pp_memory *code);
 
 /* Whether a stop always makes this system call fail, if it sleeps. */
 bool pp_call_is_fragile(long number);
+
+/* A return address as it was before pointer authentication signed it. */
+uint64_t pp_without_signature(uint64_t address);
 
 /* Whether the instruction before `address` can be a call. */
 bool pp_follows_call(const struct pp_memory *code, uint64_t address);
@@ -41,3 +46,11 @@ uint32_t pp_size_of_locals(const struct pp_memory *code, struct pp_range functio
 
 /* What a frame pointer points at: the caller's frame pointer, then the return address. */
 enum { PP_FRAME_RECORD_SIZE = 16 };
+
+/* On x86-64 that record ends a frame, and so tells the caller's stack pointer. On arm64 it can lie
+ * anywhere, and GCC starts a frame with it. */
+#ifdef __aarch64__
+enum { PP_RECORD_ENDS_FRAME = false, PP_SIGNS_ADDRESSES = true };
+#else
+enum { PP_RECORD_ENDS_FRAME = true, PP_SIGNS_ADDRESSES = false };
+#endif

@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <libunwind.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
+
+#include "native/rule.h"
 
 const int pp_carried_registers[PP_CARRIED] = {UNW_X86_64_RSP, UNW_X86_64_RIP, UNW_X86_64_RBP,
                                               UNW_X86_64_RBX};
@@ -19,8 +20,10 @@ struct pp_registers pp_registers_of_stop(const struct user_regs_struct *stopped)
                                  (2U << UNW_X86_64_RIP) - 1};
 }
 
-enum pp_interruption pp_interruption_of_stop(const struct user_regs_struct *stopped)
+enum pp_interruption pp_interruption_of_stop(const struct user_regs_struct *stopped,
+                                             const struct pp_memory *code)
 {
+    (void)code;
     enum { FIRST_RESTART_CODE = 512, LAST_RESTART_CODE = 516 }; /* The kernel's ERESTART*. */
     uint64_t error = -stopped->rax;
     if ((int64_t)stopped->orig_rax < 0)
@@ -31,11 +34,16 @@ enum pp_interruption pp_interruption_of_stop(const struct user_regs_struct *stop
                                                                      : PP_NO_CALL_INTERRUPTED;
 }
 
-bool pp_call_is_fragile(long number)
+uint64_t pp_without_signature(uint64_t address)
 {
-    return number == SYS_epoll_wait || number == SYS_epoll_pwait || number == SYS_epoll_pwait2 ||
-           number == SYS_rt_sigtimedwait || number == SYS_semop || number == SYS_semtimedop ||
-           number == SYS_io_getevents || number == SYS_io_uring_enter;
+    return address;
+}
+
+/* Linkers and the C library describe all of theirs. */
+struct pp_rule pp_rule_of_stub(const struct pp_memory *code, uint64_t address)
+{
+    (void)code, (void)address;
+    return (struct pp_rule){.kind = PP_RULE_NONE};
 }
 
 /* Of the indirect call that starts with these bytes, or 0. */

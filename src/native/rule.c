@@ -5,7 +5,7 @@
 
 #include "base/containers.h"
 #include "native/imports.h"
-#include "proc/snapshot.h"
+#include "native/signing.h"
 
 enum {
     MAX_READS = 1 << 20, /* Call frame information is a program, which can loop. */
@@ -18,6 +18,7 @@ struct trial {
     int reads;
     uint64_t address;
     unw_dyn_info_t table;
+    uint64_t *signing_marks;
     struct pp_rule rule;
 };
 
@@ -46,7 +47,8 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
     struct pp_term term = term_for(address);
     if (term.source == PP_NO_SOURCE) {
         const uint8_t *word = pp_snapshot_view(&trial->pages, address, sizeof *value);
-        *value = word ? pp_u64_at(word, 0) : 0;
+        *value =
+            word ? pp_without_signing_marks(trial->signing_marks, address, pp_u64_at(word, 0)) : 0;
         return word ? 0 : -UNW_EINVAL;
     }
     uint32_t load = 0;
@@ -77,11 +79,19 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
 {
     struct trial *trial = argument;
     /* Not UNW_ENOINFO, upon which libunwind would start to guess. */
-    return address != trial->address ||
-                   pp_imports.unw_search_unwind_table(space, address, &trial->table, procedure,
-                                                      with_unwind_info, trial)
-               ? -UNW_EINVAL
-               : 0;
+    if (address != trial->address ||
+        pp_imports.unw_search_unwind_table(space, address, &trial->table, procedure,
+                                           with_unwind_info, trial))
+        return -UNW_EINVAL;
+    if (PP_SIGNS_ADDRESSES && with_unwind_info && procedure->unwind_info && !trial->signing_marks) {
+        /* How libunwind's dwarf_cie_info begins, which no installed header declares. */
+        const struct {
+            unw_word_t common_start, common_end, start, end;
+        } *program = procedure->unwind_info;
+        trial->signing_marks = pp_signing_marks(
+            &trial->pages, (struct pp_range){program->start, program->end - program->start});
+    }
+    return 0;
 }
 
 static void put_procedure(unw_addr_space_t space, unw_proc_info_t *procedure, void *argument)
@@ -162,6 +172,9 @@ static void try_step(struct trial *trial, struct pp_range *function)
     struct pp_term stack = rule->caller[PP_STACK_POINTER], code = rule->caller[PP_PROGRAM_COUNTER];
     if (stack.source == PP_NO_SOURCE || code.source == PP_NO_SOURCE)
         return;
+    /* A link register is spent once it has been returned to. */
+    if (!memcmp(&rule->caller[PP_SPARE_REGISTER], &code, sizeof code))
+        rule->caller[PP_SPARE_REGISTER].source = PP_NO_SOURCE;
     /* Only the kernel saves both side by side. A call leaves its address on the caller's stack. */
     bool signalled = stack.source >= PP_MAX_REGISTERS && code.source >= PP_MAX_REGISTERS &&
                      rule->loads[code.source - PP_MAX_REGISTERS].source < PP_MAX_REGISTERS;
@@ -180,6 +193,7 @@ struct pp_rule pp_rule_find(const struct pp_memory *memory, uint64_t index, uint
     if (shared_space && open_table(&trial, index))
         try_step(&trial, function);
     pp_snapshot_free(&trial.pages);
+    arrfree(trial.signing_marks);
     return trial.rule;
 }
 
@@ -230,6 +244,7 @@ bool pp_rule_apply(const struct pp_rule *rule, const struct pp_stack_copy *stack
         else if (i <= PP_PROGRAM_COUNTER)
             return false;
     }
+    values[PP_PROGRAM_COUNTER] = pp_without_signature(values[PP_PROGRAM_COUNTER]);
     for (int i = 0; i < PP_CARRIED; i++)
         registers->values[pp_carried_registers[i]] = values[i];
     registers->known = known;

@@ -46,6 +46,9 @@ static inline bool pp_stack_copy_word(const struct pp_stack_copy *stack, uint64_
 struct pp_rule pp_rule_find(const struct pp_memory *memory, uint64_t index, uint64_t address,
                             struct pp_range *function);
 
+/* For the few instructions that a linker or the kernel writes with no call frame information. */
+struct pp_rule pp_rule_of_stub(const struct pp_memory *code, uint64_t address);
+
 /* For code that keeps a frame pointer. */
 struct pp_rule pp_rule_of_frame_record(void);
 

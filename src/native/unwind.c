@@ -127,6 +127,43 @@ static uint64_t *carried(struct pp_registers *registers, int which)
     return &registers->values[pp_carried_registers[which]];
 }
 
+static bool knows(const struct pp_registers *registers, int which)
+{
+    return registers->known >> pp_carried_registers[which] & 1;
+}
+
+static void assume_frame_pointer(struct pp_registers *registers, uint64_t distance)
+{
+    *carried(registers, PP_FRAME_POINTER) = *carried(registers, PP_STACK_POINTER) + distance;
+    registers->known |= UINT64_C(1) << pp_carried_registers[PP_FRAME_POINTER];
+}
+
+/* The kernel does not tell a sleeping thread's link register either. */
+static bool lacks_return_address(const struct pp_rule *rule, const struct pp_registers *registers)
+{
+    return rule->kind == PP_RULE_CALLED && !knows(registers, PP_SPARE_REGISTER) &&
+           rule->caller[PP_PROGRAM_COUNTER].source == pp_carried_registers[PP_SPARE_REGISTER];
+}
+
+/* After a step that gave only a lower bound for the stack pointer: the rule says how far above it
+ * the function saved its frame record. Returns whether the rule can be used. */
+static bool recover_stack_pointer(const struct pp_rule *rule, struct pp_registers *registers)
+{
+    if (rule->kind != PP_RULE_CALLED)
+        return rule->kind == PP_RULE_OUTERMOST;
+    int load = rule->caller[PP_FRAME_POINTER].source - PP_MAX_REGISTERS;
+    if (load < 0 || load >= (int)rule->load_count)
+        return false;
+    struct pp_term record = rule->loads[load];
+    if (record.source != pp_carried_registers[PP_STACK_POINTER])
+        return record.source == pp_carried_registers[PP_FRAME_POINTER];
+    uint64_t found = *carried(registers, PP_FRAME_POINTER) - (uint64_t)(int64_t)record.offset;
+    if (found - *carried(registers, PP_STACK_POINTER) >= MAX_FRAME_WITHOUT_RULE)
+        return false;
+    *carried(registers, PP_STACK_POINTER) = found;
+    return true;
+}
+
 /* For a step that rests on a guess, and so must lead to just after a call. */
 static bool step_with_care(struct pp_unwinder *unwinder, const struct pp_rule *rule,
                            const struct pp_stack_copy *copy, struct pp_registers *registers)
@@ -137,23 +174,28 @@ static bool step_with_care(struct pp_unwinder *unwinder, const struct pp_rule *r
            pp_follows_call(&unwinder->process->heap, *carried(registers, PP_PROGRAM_COUNTER));
 }
 
+static bool step_by_frame_record(struct pp_unwinder *unwinder, const struct pp_stack_copy *copy,
+                                 struct pp_registers *registers)
+{
+    /* A sleeper in a function that has no frame is at the start of its caller's. */
+    if (!PP_RECORD_ENDS_FRAME && !knows(registers, PP_FRAME_POINTER))
+        assume_frame_pointer(registers, 0);
+    struct pp_rule record = pp_rule_of_frame_record();
+    return step_with_care(unwinder, &record, copy, registers);
+}
+
 static bool step(struct pp_unwinder *unwinder, const struct pp_rule *rule,
                  const struct pp_stack_copy *copy, struct pp_registers *registers)
 {
-    if (rule->kind == PP_RULE_NONE) {
-        struct pp_rule record = pp_rule_of_frame_record();
-        return step_with_care(unwinder, &record, copy, registers);
-    }
+    if (rule->kind == PP_RULE_NONE)
+        return step_by_frame_record(unwinder, copy, registers);
     if (pp_rule_apply(rule, copy, registers))
         return true;
     /* The kernel does not tell a sleeping thread's frame pointer. */
-    int frame_pointer = pp_carried_registers[PP_FRAME_POINTER];
-    if (rule->caller[PP_STACK_POINTER].source != frame_pointer ||
-        registers->known >> frame_pointer & 1)
+    if (rule->caller[PP_STACK_POINTER].source != pp_carried_registers[PP_FRAME_POINTER] ||
+        knows(registers, PP_FRAME_POINTER))
         return false;
-    registers->values[frame_pointer] =
-        *carried(registers, PP_STACK_POINTER) + rule->frame_pointer_distance;
-    registers->known |= UINT64_C(1) << frame_pointer;
+    assume_frame_pointer(registers, rule->frame_pointer_distance);
     return step_with_care(unwinder, rule, copy, registers);
 }
 
@@ -161,15 +203,15 @@ static bool step(struct pp_unwinder *unwinder, const struct pp_rule *rule,
 static bool walk(struct pp_unwinder *unwinder, struct pp_registers registers,
                  const struct pp_stack_copy *copy, struct pp_native_stack *stack)
 {
-    bool all_known = true, made_call = false;
+    static const struct pp_rule no_rule = {.kind = PP_RULE_NONE};
+    bool all_known = true, made_call = false, lost_stack_pointer = false;
     PP_CLEAR(stack->frames);
     stack->complete = false;
     while (arrlen(stack->frames) < MAX_FRAMES) {
         uint64_t address = *carried(&registers, PP_PROGRAM_COUNTER) - made_call;
         struct pp_native_frame frame = {.module = module_at(unwinder, address),
-                                        .stack_pointer = *carried(&registers, PP_STACK_POINTER),
                                         .role = PP_ROLE_NAMELESS};
-        const struct pp_rule *rule = &(const struct pp_rule){.kind = PP_RULE_NONE};
+        const struct pp_rule *rule = &no_rule;
         if (frame.module) {
             frame.address = address - frame.module->bias;
             const struct pp_site *site = pp_library_site(frame.module->library, frame.address);
@@ -181,7 +223,12 @@ static bool walk(struct pp_unwinder *unwinder, struct pp_registers registers,
             frame.role = site->role;
             rule = &site->rule;
         }
+        if ((lost_stack_pointer && !recover_stack_pointer(rule, &registers)) ||
+            lacks_return_address(rule, &registers))
+            rule = &no_rule;
+        frame.stack_pointer = *carried(&registers, PP_STACK_POINTER);
         frame.lacks_rule = rule->kind == PP_RULE_NONE;
+        lost_stack_pointer = frame.lacks_rule && !PP_RECORD_ENDS_FRAME;
         all_known &= frame.module != NULL;
         arrput(stack->frames, frame);
         stack->complete = rule->kind == PP_RULE_OUTERMOST;

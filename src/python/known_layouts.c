@@ -6,6 +6,8 @@
 
 #if defined(__x86_64__)
 #define LAYOUTS "offsets/x86_64/all.inc"
+#elif defined(__aarch64__)
+#define LAYOUTS "offsets/aarch64/all.inc"
 #else
 #error "No layouts have been measured for this architecture: see docs/python-versions.md"
 #endif

@@ -24,17 +24,31 @@ static bool read_exported(const struct pp_memory *memory, const struct pp_image 
     return false;
 }
 
+/* From a pthread_t to the thread pointer, from which glibc counts. */
+static bool find_thread_pointer(const struct pp_memory *memory, const struct pp_image *images,
+                                uint32_t *distance)
+{
+#ifdef __aarch64__ /* The descriptor ends there. */
+    return read_exported(memory, images, "libc.so", "_thread_db_sizeof_pthread", distance,
+                         sizeof *distance) &&
+           *distance < MAX_DESCRIPTOR;
+#else
+    (void)memory, (void)images;
+    *distance = 0;
+    return true;
+#endif
+}
+
 /* glibc 2.35 and later register an rseq area for each thread, unless its size is 0. */
 static int32_t find_core_offset(const struct pp_memory *memory, const struct pp_image *images)
 {
-#if defined(__x86_64__) /* Here the thread pointer, from which glibc counts, is the pthread_t. */
-    uint32_t size;
+    uint32_t size, thread_pointer;
     int64_t offset;
     if (read_exported(memory, images, "ld-", "__rseq_size", &size, sizeof size) && size > 0 &&
         read_exported(memory, images, "ld-", "__rseq_offset", &offset, sizeof offset) &&
-        offset > -(1 << 30) && offset < MAX_DESCRIPTOR)
-        return (int32_t)(offset + offsetof(struct rseq, cpu_id));
-#endif
+        offset > -(1 << 30) && offset < MAX_DESCRIPTOR &&
+        find_thread_pointer(memory, images, &thread_pointer))
+        return (int32_t)(thread_pointer + offset + offsetof(struct rseq, cpu_id));
     return PP_ABSENT;
 }
 

@@ -94,7 +94,7 @@ bool pp_pause_and_read(struct pp_target *target, struct pp_thread *thread,
     if (!stop(target, thread, moment, &stopped))
         return false;
     /* If it was falling asleep, it is no longer where the tick found it at work. */
-    enum pp_interruption interruption = pp_interruption_of_stop(&stopped);
+    enum pp_interruption interruption = pp_interruption_of_stop(&stopped, &target->process->heap);
     if (interruption == PP_NO_CALL_INTERRUPTED) {
         *registers = pp_registers_of_stop(&stopped);
         if (context->native.wanted)

@@ -59,7 +59,11 @@ static struct published publish_3_14(void)
 #define GIL_BASE(position)
 #define PUBLISHED(field, value, position)                                                          \
     fake_write_u64(published.fake, runtime + (position), value);
+#ifdef __aarch64__
+#include "offsets/aarch64/3.14.inc"
+#else
 #include "offsets/x86_64/3.14.inc"
+#endif
     published.modules = runtime + 96;
     published.frame_previous = runtime + 256;
     published.collecting = runtime + 656;
