@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <libunwind.h>
+#include <signal.h>
 #include <ucontext.h>
 
 #include "native/rule.h"

@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "native/imports.h"
 #include "native/interleave.h"
+#include "native/signing.h"
 #include "support/fake_memory.h"
 #include "support/unit.h"
 
@@ -190,6 +191,48 @@ TEST(spoilt_call_frame_information_does_no_harm)
     close_self(&self);
 }
 
+/* Each of these has the mark's value in its operands. */
+static const char *const CALL_FRAME_INSTRUCTIONS[] = {"\x02\x2d",
+                                                      "\x03\x2d\x2d",
+                                                      "\x04\x2d\x2d\x2d\x2d",
+                                                      "\x0c\x2d\xad\x2d",
+                                                      "\x0e\x2d",
+                                                      "\x9d\x2d",
+                                                      "\x0f\x02\x2d\x2d",
+                                                      "\x10\x2d\x01\x2d",
+                                                      "\x6d",
+                                                      "\xed",
+                                                      "\x0a"};
+
+TEST(signing_marks_are_hidden_and_operands_are_not)
+{
+    enum { SIZE = 512, LONGEST = 8 };
+    unsigned seed = 4;
+    for (int round = 0; round < 100; round++) {
+        char program[SIZE] = "", expected[SIZE] = "";
+        size_t size = 0;
+        while (size < SIZE - LONGEST) {
+            const char *next =
+                CALL_FRAME_INSTRUCTIONS[random_below(&seed, PP_COUNT(CALL_FRAME_INSTRUCTIONS))];
+            sprintf(expected + size, "%s", next);
+            size += (size_t)sprintf(program + size, "%s", next);
+            if (random_below(&seed, 2))
+                program[size++] = 0x2d;
+        }
+        struct fake_memory *fake = fake_memory_new();
+        uint64_t start = fake_alloc(fake, PP_PAGE);
+        fake_write(fake, start, program, SIZE);
+        struct pp_snapshot pages = {.memory = &fake->memory};
+        PP_AUTO(pp_drop_array)
+        uint64_t *marks = pp_signing_marks(&pages, (struct pp_range){start, size});
+        for (ptrdiff_t at = 0; at < SIZE; at += 8)
+            assert_int_equal(pp_without_signing_marks(marks, start + at, pp_u64_at(program, at)),
+                             pp_u64_at(expected, at));
+        pp_snapshot_free(&pages);
+        fake_memory_free(fake);
+    }
+}
+
 /* Frames, outermost first: in libc `c`; in the interpreter `E` for the eval loop, `p` for plumbing,
  * `?` for nameless and `b` for a builtin; `x` in an extension. Pieces show as digits. */
 static void assert_interleaved(const char *frames, bool complete, int piece_count,
@@ -248,6 +291,7 @@ int main(void)
         cmocka_unit_test(unwinding_agrees_with_the_c_library),
         cmocka_unit_test(a_scrambled_stack_ends_the_unwinding_and_no_more),
         cmocka_unit_test(spoilt_call_frame_information_does_no_harm),
+        cmocka_unit_test(signing_marks_are_hidden_and_operands_are_not),
         cmocka_unit_test(each_eval_loop_gives_way_to_its_piece),
         cmocka_unit_test(no_piece_is_lost_with_native_frames),
     };
