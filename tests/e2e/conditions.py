@@ -26,5 +26,6 @@ def without_syscalls(*names):
 UNPRIVILEGED = as_user(65534) if IS_ROOT else []
 # As on an older kernel, and with no right to real-time scheduling.
 NO_SHORT_SLICE = without_syscalls("sched_setattr", "sched_setscheduler")
+NO_PRIORITY = ["prlimit", "--nice=0", "--rtprio=0", *without_capability("sys_nice")]
 # As in a small sidecar.
-LOW_WEIGHT = ["prlimit", "--nice=0", "--rtprio=0", *without_capability("sys_nice"), "nice", "-n19"]
+LOW_WEIGHT = [*NO_PRIORITY, "nice", "-n19"]
