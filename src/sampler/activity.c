@@ -110,15 +110,22 @@ static enum pp_state running_or_runnable(struct pp_target *target, struct pp_thr
     /* Taking a holder's wait for work puts time on the stack that works anyway. Any other thread
      * queues where it slept, and often just now: our timer sets off those that are nearly due. */
     bool rarely_queues = holds_gil && 16 * thread->recent.queued < thread->recent.cpu;
-    struct pp_task_clock clock;
-    struct pp_task_switches switches;
-    if (rarely_queues || thread->ran_throughout || target->coarse_clock ||
-        !pp_task_read_clock(&thread->task, &clock) ||
-        !pp_task_read_switches(&thread->task, &switches))
+    if (rarely_queues || thread->ran_throughout || target->coarse_clock)
         return PP_STATE_RUNNING;
-    return clock.arrivals > switches.departures || was_displaced(target->context, switches.last_ran)
-               ? PP_STATE_RUNNING
-               : PP_STATE_RUNNABLE;
+    /* On our own core, only the one thread that we displaced was running. */
+    struct pp_context *context = target->context;
+    bool here = holds_gil && thread->core == sched_getcpu();
+    if (here && context->displacement_found_for == context->guest.arrived)
+        return PP_STATE_RUNNABLE;
+    struct pp_task_clock clock = {0};
+    struct pp_task_switches switches;
+    if ((!here && !pp_task_read_clock(&thread->task, &clock)) ||
+        !pp_task_read_switches(&thread->task, &switches) || clock.arrivals > switches.departures)
+        return PP_STATE_RUNNING;
+    if (!was_displaced(context, switches.last_ran))
+        return PP_STATE_RUNNABLE;
+    context->displacement_found_for = context->guest.arrived;
+    return PP_STATE_RUNNING;
 }
 
 /* With musl, a condition variable heads a list of nodes on its waiters' stacks, and each sleeps on

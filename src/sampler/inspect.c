@@ -140,8 +140,9 @@ static void complete(struct inspection *inspection, const struct pp_scout *scout
         arrput(dump->notes, pp_strdup(stop_refusal));
     if (scout->context->quality.too_many_tasks)
         arrput(dump->notes, pp_strdup("some asyncio tasks are missing, as there are too many"));
-    if (scout->refusal.kind > PP_ERROR_GONE && scout->refusal.kind != PP_ERROR_NOT_PYTHON)
-        arrput(dump->notes, pp_format("not every process is shown: %s", scout->refusal.message));
+    if (*scout->context->quality.left_out)
+        arrput(dump->notes,
+               pp_format("not every process is shown: %s", scout->context->quality.left_out));
 }
 
 bool pp_inspect(const struct pp_sampler_options *options, bool with_locals, struct pp_dump *dump,

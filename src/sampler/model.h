@@ -59,6 +59,7 @@ struct pp_context {
     /* The sampler's own thread, and when it last ran by its core's clock. */
     struct pp_task self;
     int64_t self_ran, self_ran_read_at;
+    int64_t displacement_found_for; /* The arrival for which we know whom we displaced. */
 
     /* If set, gets each thread of a new target just after it was read, with its frames at hand. */
     void (*on_first_reading)(void *listener, struct pp_target *target, struct pp_thread *thread);

@@ -110,8 +110,12 @@ static void note_refusal(struct pp_scout *scout, const struct pp_error *error)
     static const int RANKS[] = {
         [PP_ERROR_GONE] = 1,   [PP_ERROR_NOT_PYTHON] = 2, [PP_ERROR_INPUT] = 3,
         [PP_ERROR_SYSTEM] = 3, [PP_ERROR_DENIED] = 4,     [PP_ERROR_UNSUPPORTED] = 5};
-    if (RANKS[error->kind] > RANKS[scout->refusal.kind])
-        scout->refusal = *error;
+    if (RANKS[error->kind] <= RANKS[scout->refusal.kind])
+        return;
+    scout->refusal = *error;
+    struct pp_quality *quality = &scout->context->quality;
+    if (RANKS[error->kind] > RANKS[PP_ERROR_NOT_PYTHON])
+        snprintf(quality->left_out, sizeof quality->left_out, "%s", error->message);
 }
 
 /* Targets must leave some for writing and sending profiles. The kernel hands out the lowest free

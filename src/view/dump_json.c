@@ -22,13 +22,15 @@ static void describe_frame(json_object *object, const struct pp_dump_frame *fram
     }
 }
 
-static void describe_stack(json_object *object, const struct pp_dump *dump,
-                           struct pp_dump_process *process, const struct pp_dump_thread *thread)
+static json_object *describe_stack(json_object *object, const struct pp_dump *dump,
+                                   struct pp_dump_process *process,
+                                   const struct pp_dump_thread *thread)
 {
     json_object *list = pp_json_add_array(object, "frames");
     PP_AUTO(pp_drop_array) struct pp_dump_frame *frames = pp_dump_frames(dump, process, thread);
     PP_EACH (frame, frames)
         describe_frame(pp_json_append_object(list), frame);
+    return list;
 }
 
 static void describe_tasks(json_object *object, const struct pp_dump *dump,
@@ -56,13 +58,18 @@ static void describe_process(json_object *object, const struct pp_dump *dump,
     pp_json_add_text(object, "python", process->python);
     json_object_object_add(object, "stopped", json_object_new_boolean(process->stopped));
     json_object *threads = pp_json_add_array(object, "threads");
+    json_object *frames = NULL;
     PP_EACH (thread, process->threads) {
         json_object *entry = pp_json_append_object(threads);
         json_object_object_add(entry, "tid", json_object_new_int(thread->tid));
         pp_json_add_text(entry, "name", thread->name);
         pp_json_add_text(entry, "state", thread->state);
         json_object_object_add(entry, "holds_gil", json_object_new_boolean(thread->holds_gil));
-        describe_stack(entry, dump, process, thread);
+        /* A pool's threads are mostly all in the same place. */
+        if (frames && thread->stack == thread[-1].stack && !dump->with_locals)
+            json_object_object_add(entry, "frames", json_object_get(frames));
+        else
+            frames = describe_stack(entry, dump, process, thread);
     }
     if (dump->with_tasks)
         describe_tasks(object, dump, process);

@@ -195,6 +195,10 @@ static void note_quality(const struct pp_page *page, int *notes, const struct pp
              "%" PRId64 " of %" PRId64 " stops made a system call of the target fail with EINTR. "
              "Python retries such a call, but a C extension may not.",
              quality->failed_calls, quality->stops);
+    if (*quality->left_out) {
+        PP_AUTO(pp_drop_memory) char *reason = pp_text_scrub(quality->left_out);
+        NOTE(page, notes, "Not every process is in the profile: %s", reason);
+    }
     if (quality->rate_lowered)
         NOTE(page, notes,
              "The rate was lowered to keep the cost to the target small. The times are still "

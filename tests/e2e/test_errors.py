@@ -60,6 +60,13 @@ def test_an_unsupported_version_is_named(refusal, spawn, version):
     assert version in message
 
 
+def test_a_child_that_cannot_be_read_is_named(pyprof, python):
+    child = [str(unsupported("3.7")), "-c", "import time; time.sleep(0.7)"]
+    script = f"import subprocess; subprocess.run({child!r})"
+    run = pyprof("record", "-o", "out.pb.gz", "--", python, "-c", script).succeed()
+    assert "Not every process is in the profile" in run.errors and "3.7" in run.errors
+
+
 @pytest.mark.root
 def test_another_users_process(refusal, start):
     target = start("situations.py", "sleeping")
