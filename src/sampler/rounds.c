@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "sampler/target.h"
 #include "sampler/tasks.h"
+#include "sampler/tick.h"
 
 #define REVIEW_INTERVAL (250 * PP_MILLISECOND)
 /* However far behind we are, the thread that we displaced gets to run between two ticks. */
@@ -54,7 +54,7 @@ static int plan_visits(struct pp_rounds *rounds)
             continue;
         }
         PP_CLEAR(rounds->cores);
-        pp_target_list_cores(member->target, &rounds->cores);
+        pp_tick_list_cores(member->target, &rounds->cores);
         PP_EACH (core, rounds->cores) {
             arrput(rounds->visits, ((struct pp_visit){*core, member}));
             any_core = MAX(any_core, *core);
@@ -103,8 +103,8 @@ static void look(struct pp_rounds *rounds, const struct pp_visit *visit, bool do
     struct pp_moment moment = member->moment;
     moment.weight /= doubtful ? DOUBTFUL_WEIGHT_DIVISOR : 1;
     if (!member->target->gone)
-        pp_target_look(member->target, visit->core, moment);
-    bool idle = pp_target_is_idle(member->target);
+        pp_tick(member->target, visit->core, moment);
+    bool idle = pp_tick_is_idle(member->target);
     rounds->scout.family_ran |= !idle;
     pp_pace_looked(&member->pace, &member->moment, period, idle, rounds->idle_load);
     member->pace.spent += pp_now() - now;

@@ -1,4 +1,4 @@
-/* One Python process under the sampler: which of its threads to look at in a tick. */
+/* One Python process under the sampler, from attaching to letting go. */
 #pragma once
 
 #include "sampler/model.h"
@@ -7,14 +7,6 @@
  * clock, or from now if that is negative. */
 struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t cpu_at_start,
                                  struct pp_error *error);
-
-/* Adds to `cores` each core on which the target wants a look in every round. */
-void pp_target_list_cores(const struct pp_target *target, int **cores);
-
-/* `core` is the one for which this tick is meant. Sets `gone` if the program has ended. */
-void pp_target_look(struct pp_target *target, int core, struct pp_moment moment);
-
-bool pp_target_is_idle(const struct pp_target *target);
 
 /* Enters its time up to `time` into the profile. */
 void pp_target_settle(struct pp_target *target, int64_t time);
