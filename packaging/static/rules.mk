@@ -25,7 +25,7 @@ $(STATIC)/link.map: $(STATIC_INPUTS)
 	$(call link_static,-Xlinker -Map=$@ -o $(STATIC)/first) && rm $(STATIC)/first
 
 $(STATIC)/NOTICES: $(STATIC)/link.map packaging/static/notices packaging/static/notices.txt
-	packaging/static/notices $(STATIC) >$@
+	CC='$(CC)' packaging/static/notices $(STATIC) >$@
 
 $(STATIC)/notices.o: $(STATIC)/NOTICES
 	echo 'PP_EMBED(linked_notices, "$<"); __asm__(".globl linked_notices");' | \
