@@ -15,6 +15,7 @@ enum { MAIN_ROWS = 8, SIDE_ROWS = 3 };
 
 static const double IDLE_CORES = 0.1;        /* Below this, the waiting is the story, */
 static const double NEGLIGIBLE_CORES = 0.01; /* and below this, the whole story. */
+static const double STARVED_CORES = 0.5;     /* Whoever queues for this much is not idle. */
 static const double NOTABLE_SHARE = 0.1;
 enum { FEWEST_TELLING_TICKS = 20 }; /* A share of fewer ticks is mostly chance. */
 
@@ -28,7 +29,20 @@ static const char *plural(int count, const char *ending)
     return count == 1 ? "" : ending;
 }
 
-static void print_heading(const struct pp_page *page, const struct pp_summary *summary, int64_t cpu)
+static int64_t time_in_state(const struct pp_profile *profile, const char *state)
+{
+    int64_t time = 0;
+    for (size_t i = 0; i < hmlenu(profile->samples); i++) {
+        const struct pp_label *label =
+            pp_profile_find_label(profile, profile->samples[i].key.labels, "state");
+        if (label && !strcmp(pp_profile_text(profile, label->text), state))
+            time += pp_profile_values(profile, i)[PP_VALUE_WALL];
+    }
+    return time;
+}
+
+static void print_heading(const struct pp_page *page, const struct pp_summary *summary, int64_t cpu,
+                          const char *verdict)
 {
     const struct pp_quality *quality = &summary->quality;
     int64_t duration = summary->profile->duration;
@@ -37,7 +51,7 @@ static void print_heading(const struct pp_page *page, const struct pp_summary *s
 
     pp_page_print(page, PP_INK_STRONG, "%s of CPU time in %s", pp_time_text(cpu).text,
                   pp_time_text(duration).text);
-    fprintf(page->out, ": %.2f cores%s\n", cores, cores < IDLE_CORES ? ", mostly idle" : "");
+    fprintf(page->out, ": %.2f cores%s\n", cores, verdict);
     fprintf(page->out, "Python %s, ", version);
     if (quality->processes > 1)
         fprintf(page->out, "%d processes, ", quality->processes);
@@ -47,7 +61,7 @@ static void print_heading(const struct pp_page *page, const struct pp_summary *s
 
 /* Shown when the program is idle, or when its threads queue for the GIL or for a core. */
 static void print_states(const struct pp_page *page, const struct pp_profile *profile, int64_t wall,
-                         bool idle)
+                         bool used_little)
 {
     struct {
         const char *label, *words;
@@ -61,18 +75,11 @@ static void print_states(const struct pp_page *page, const struct pp_profile *pr
         {"unknown", "waiting, for what the kernel does not say", false, 0},
     };
     int64_t queueing = 0;
-    for (size_t i = 0; i < hmlenu(profile->samples); i++) {
-        const struct pp_label *label =
-            pp_profile_find_label(profile, profile->samples[i].key.labels, "state");
-        int64_t time = pp_profile_values(profile, i)[PP_VALUE_WALL];
-        for (size_t state = 0; label && state < PP_COUNT(states); state++) {
-            if (!strcmp(pp_profile_text(profile, label->text), states[state].label)) {
-                states[state].time += time;
-                queueing += states[state].queueing ? time : 0;
-            }
-        }
+    for (size_t state = 0; state < PP_COUNT(states); state++) {
+        states[state].time = time_in_state(profile, states[state].label);
+        queueing += states[state].queueing ? states[state].time : 0;
     }
-    if (wall <= 0 || (!idle && ratio(queueing, wall) < NOTABLE_SHARE))
+    if (wall <= 0 || (!used_little && ratio(queueing, wall) < NOTABLE_SHARE))
         return;
     fputc('\n', page->out);
     pp_page_print(page, PP_INK_FAINT, "   Thread states, of %s in all", pp_time_text(wall).text);
@@ -212,6 +219,12 @@ static void note_quality(const struct pp_page *page, int *notes, const struct pp
              "rough. A longer recording evens that out.");
 }
 
+void pp_summary_print_quality(const struct pp_page *page, const struct pp_quality *quality)
+{
+    int notes = 1; /* No blank line before them. */
+    note_quality(page, &notes, quality);
+}
+
 static void note_throttling(const struct pp_page *page, int *notes,
                             const struct pp_summary *summary)
 {
@@ -268,16 +281,21 @@ void pp_summary_print(const struct pp_page *page, const struct pp_summary *summa
     PP_AUTO(pp_function_totals_drop)
     struct pp_function_totals wall = pp_function_totals(profile, PP_VALUE_WALL);
     double cores = ratio(cpu.sum, profile->duration);
-    bool idle = cores < IDLE_CORES;
+    bool starved = cores < IDLE_CORES &&
+                   ratio(time_in_state(profile, "runnable"), profile->duration) >= STARVED_CORES;
+    bool idle = cores < IDLE_CORES && !starved;
 
-    print_heading(page, summary, cpu.sum);
-    if (idle)
+    print_heading(page, summary, cpu.sum,
+                  starved ? ", mostly waiting for a core"
+                  : idle  ? ", mostly idle"
+                          : "");
+    if (idle || cores < NEGLIGIBLE_CORES)
         pp_function_table_print(page, profile, PP_VALUE_WALL, &wall, MAIN_ROWS);
     if (cores >= NEGLIGIBLE_CORES)
         pp_function_table_print(page, profile, PP_VALUE_CPU, &cpu, idle ? SIDE_ROWS : MAIN_ROWS);
     if (cores >= NEGLIGIBLE_CORES)
         print_processes(page, profile, cpu.sum);
-    print_states(page, profile, wall.sum, idle);
+    print_states(page, profile, wall.sum, idle || starved);
     pp_interpreter_summary_print(page, profile);
     pp_task_summary_print(page, profile);
 

@@ -17,3 +17,6 @@ struct pp_summary {
 };
 
 void pp_summary_print(const struct pp_page *page, const struct pp_summary *summary);
+
+/* Only the notes on what hampered the sampling, if anything did. */
+void pp_summary_print_quality(const struct pp_page *page, const struct pp_quality *quality);

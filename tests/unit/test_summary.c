@@ -71,6 +71,18 @@ TEST(an_idle_program_shows_where_it_waits)
     assert_lacks(text, "100.0%");
 }
 
+TEST(a_program_that_is_denied_a_core_is_not_idle)
+{
+    PROFILE profile = pp_profile_new_recording(1, false);
+    add(profile, "spin@app.py:2", "running", 500, 500);
+    add(profile, "spin@app.py:2", "runnable", 0, 9500);
+    TEXT text = print(ten_seconds_of(profile), false);
+    assert_contains(text, "0.05 cores, mostly waiting for a core");
+    assert_contains(text, "Own CPU time");
+    assert_lacks(text, "Own wall time");
+    assert_contains(text, "9.50 s  95.0%  waiting for a core");
+}
+
 TEST(queueing_and_lost_time_are_told)
 {
     PROFILE profile = pp_profile_new_recording(1, false);
@@ -136,6 +148,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_busy_program),
         cmocka_unit_test(an_idle_program_shows_where_it_waits),
+        cmocka_unit_test(a_program_that_is_denied_a_core_is_not_idle),
         cmocka_unit_test(queueing_and_lost_time_are_told),
         cmocka_unit_test(notes_appear_only_when_they_matter),
         cmocka_unit_test(an_empty_recording_and_an_awkward_path),
