@@ -37,17 +37,36 @@ struct choice {
     int position; /* Of its name in argv. */
 };
 
+static const struct command *find_command(const char *name, const struct argp_state *state)
+{
+    char names[128] = "";
+    for (size_t i = 0; i < PP_COUNT(commands); i++) {
+        if (!strcmp(name, commands[i]->name))
+            return commands[i];
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", commands[i]->name);
+    }
+    argp_error(state,
+               "unknown command '%s'; the commands are: %s\n"
+               "To profile a script: pyprof record -- python3 app.py",
+               name, names);
+    return NULL;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct choice *choice = state->input;
     switch (key) {
     case ARGP_KEY_ARG:
-        for (size_t i = 0; i < PP_COUNT(commands); i++)
-            if (!strcmp(argument, commands[i]->name))
-                choice->command = commands[i];
-        if (!choice->command)
-            argp_error(state, "unknown command '%s'", argument);
         choice->position = state->next - 1;
+        if (!strcmp(argument, "help")) { /* "help NAME" is "NAME --help". */
+            if (!(argument = state->argv[state->next])) {
+                argp_state_help(state, stdout, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK);
+                exit(EXIT_SUCCESS);
+            }
+            state->argv[state->next] = "--help";
+        }
+        choice->command = find_command(argument, state);
         state->next = state->argc; /* The rest is the command's. */
         return 0;
     case ARGP_KEY_NO_ARGS:

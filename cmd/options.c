@@ -5,8 +5,11 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/containers.h"
 #include "base/resource.h"
 #include "base/text.h"
+#include "command.h"
+#include "option_list.h"
 #include "sampler/sampler.h"
 
 #define DEFAULT_RATE 100
@@ -20,6 +23,30 @@ static int parse_count(const char *text, int highest)
     char *end;
     long long number = strtoll(text, &end, 10);
     return end[strspn(end, " \t\r\n")] || number < 1 || number > highest ? 0 : (int)number;
+}
+
+static bool spells(const char *word, const struct argp_option *option)
+{
+    const size_t length = strlen(option->name);
+    if (!strncmp(word, "--", 2))
+        return !strncmp(word + 2, option->name, length) && strchr("=", word[2 + length]);
+    return option_has_letter(option) && *word == '-' && word[1] == option->key && !word[2];
+}
+
+/* Without "--" before the command, such an option was most likely meant for pyprof. */
+static void note_late_option(char **command, const struct argp_state *state)
+{
+    PP_AUTO(pp_drop_array) struct listed_option *ours = option_list(state->root_argp, false);
+    for (char **word = command + 1; *word; word++)
+        PP_EACH (listed, ours)
+            if (listed->option->group > 0 && spells(*word, listed->option)) {
+                PP_AUTO(pp_drop_memory)
+                char *note = pp_format("%.*s comes after the command, and so goes to %s. Write "
+                                       "pyprof's options first, then --, then the command",
+                                       (int)strcspn(*word, "="), *word, *command);
+                report_note(note);
+                return;
+            }
 }
 
 enum { KEY_MATCH = 0x100, KEY_NO_SUBPROCESSES };
@@ -56,6 +83,8 @@ static error_t parse_target(int key, char *argument, struct argp_state *state)
         if (!state->quoted && parse_count(argument, INT_MAX))
             argp_error(state, "for a running process, write --pid %s", argument);
         target->command = state->argv + state->next - 1;
+        if (!state->quoted)
+            note_late_option(target->command, state);
         state->next = state->argc;
         return 0;
     case ARGP_KEY_END:

@@ -9,6 +9,7 @@
 #include "command.h"
 #include "options.h"
 #include "proc/cgroups.h"
+#include "py_spy_options.h"
 #include "record_upload.h"
 #include "sampler/sampler.h"
 #include "session.h"
@@ -88,6 +89,7 @@ static const struct argp record_argp = {
             {.argp = &stops_argp},
             {.argp = &tasks_argp},
             {.argp = &record_upload_argp},
+            {.argp = &py_spy_argp},
             {0},
         },
     .doc = "Record where a Python program spends its CPU time and its wall time.\v"
@@ -110,10 +112,10 @@ static void draw_progress(struct pp_sampler *sampler, int64_t elapsed, int64_t d
     struct pp_quality quality = pp_sampler_quality(sampler);
     fprintf(stderr,
             ERASE_LINE UNWRAPPED("Recording %s%s%s: %" PRId64
-                                 " samples, %d thread%s. Ctrl-C stops and saves."),
+                                 " sample%s, %d thread%s. Ctrl-C stops and saves."),
             pp_time_text(elapsed).text, duration ? " of " : "",
-            duration ? pp_time_text(duration).text : "", quality.rounds, quality.threads,
-            quality.threads == 1 ? "" : "s");
+            duration ? pp_time_text(duration).text : "", quality.rounds,
+            quality.rounds == 1 ? "" : "s", quality.threads, quality.threads == 1 ? "" : "s");
     fflush(stderr);
 }
 

@@ -17,6 +17,7 @@ enum { GROUP_INPUT = GROUP_TARGET, GROUP_FILTER, GROUP_TABLE = GROUP_OUTPUT + 1 
 struct report_options {
     const char **inputs, **bases;
     bool average, source;
+    bool shapes_table; /* An option for the table was given. */
     struct pp_filter filter;
     struct pp_table_options table;
     struct output_options output;
@@ -47,6 +48,9 @@ static void check_options(const struct report_options *options, struct argp_stat
     if (!pp_filter_check(&options->filter, &error))
         argp_error(state, "%s", error.message);
     source_check_format(options->source, options->output.format, state);
+    if (options->shapes_table && !wants_table(options))
+        argp_error(state, "--lines, --sort and --rows are for the table, which is printed only "
+                          "without --output and --format; to save it, write > FILE");
     if (options->bases && !wants_table(options) && !options->output.format->compares)
         argp_error(state, "%s cannot show a comparison; write .html or .svg, or leave out --output",
                    options->output.format->name);
@@ -56,6 +60,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct report_options *options = state->input;
     char *end;
+    options->shapes_table |= key == KEY_LINES || key == KEY_SORT || key == KEY_ROWS;
     switch (key) {
     case ARGP_KEY_INIT:
         options->table.rows = DEFAULT_ROWS;
@@ -234,6 +239,10 @@ static bool report(const struct report_options *options, struct pp_output_file *
     size_t count = collection.coverage[type].count;
     struct pp_table_options table = options->table;
     table.unfiltered = pp_profile_total(collection.sum, type);
+    PP_AUTO(pp_drop_memory)
+    char *missing = pp_filter_missing_label(&options->filter, collection.sum);
+    if (missing)
+        report_note(missing);
     pp_filter_apply(&options->filter, collection.sum);
     if (!wants_table(options) && table.unfiltered && !hmlen(collection.sum->samples))
         fputs("pyprof: no sample passes the filters\n", stderr);

@@ -38,8 +38,14 @@ static bool fail_to_start(struct pp_launch *launch, const char *program, int cau
     if (dot && !strcmp(dot, ".py") && !access(program, F_OK))
         return pp_fail(error, PP_ERROR_INPUT, "cannot run %s: %s; try `-- python3 %s`", program,
                        reason, program);
-    return pp_fail(error, PP_ERROR_INPUT, "cannot run %s: %s; check %s", program, reason,
-                   cause == ENOENT ? "the name and PATH" : "that it is an executable file");
+    const char *advice = cause != ENOENT   ? "check that it is an executable file"
+                         : *program == '-' ? "name the interpreter first, as in `-- python3 -m app`"
+                         : program[strcspn(program, "=/ ")] == '='
+                             ? "to set a variable, write `-- env NAME=VALUE COMMAND`"
+                         : strchr(program, ' ')
+                             ? "if that is a command with arguments, leave out the quotes"
+                             : "check the name and PATH";
+    return pp_fail(error, PP_ERROR_INPUT, "cannot run %s: %s; %s", program, reason, advice);
 }
 
 bool pp_launch_start(struct pp_launch *launch, const struct pp_launch_options *options,

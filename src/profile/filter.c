@@ -123,6 +123,50 @@ static void narrow_by_label(const struct pp_profile *profile, const char **label
         kept[i] &= met[profile->samples[i].key.labels];
 }
 
+/* The first few values of the label `key`, or without one the keys. NULL if there are none. */
+static char *list_labels(const struct pp_profile *profile, const char *key)
+{
+    enum { MOST = 8 };
+    PP_AUTO(pp_drop_memory) bool *listed = pp_alloc(shlenu(profile->strings));
+    char *list = NULL;
+    for (pp_id id = 1, count = 0; id < hmlenu(profile->labels) && count <= MOST; id++) {
+        const struct pp_label *label = &profile->labels[id].key;
+        pp_id name = key ? label->text : label->key;
+        if (!name || listed[name] ||
+            (key && strcmp(pp_profile_text(profile, label->key), key) != 0))
+            continue;
+        listed[name] = true;
+        PP_AUTO(pp_drop_memory) char *before = list;
+        list = pp_format("%s%s%.60s", before ? before : "", before ? ", " : "",
+                         count++ < MOST ? pp_profile_text(profile, name) : "...");
+    }
+    return list;
+}
+
+char *pp_filter_missing_label(const struct pp_filter *filter, const struct pp_profile *profile)
+{
+    PP_EACH (entry, filter->labels) {
+        int length = strcspn(*entry, "=");
+        PP_AUTO(pp_drop_memory) char *key = pp_format("%.*s", length, *entry);
+        bool has_key = false, met = false;
+        for (pp_id id = 1; id < hmlenu(profile->labels) && !met; id++) {
+            const struct pp_label *label = &profile->labels[id].key;
+            if (!strcmp(pp_profile_text(profile, label->key), key)) {
+                has_key = true;
+                met = has_value(profile, label, *entry + length + 1);
+            }
+        }
+        if (met)
+            continue;
+        PP_AUTO(pp_drop_memory) char *known = list_labels(profile, has_key ? key : NULL);
+        if (!known)
+            return pp_format("no sample has the label %s", *entry);
+        return pp_format("no sample has the label %s; %s: %s", *entry,
+                         has_key ? "its values are" : "the keys are", known);
+    }
+    return NULL;
+}
+
 void pp_filter_apply(const struct pp_filter *filter, struct pp_profile *profile)
 {
     if (!filter->functions && !filter->excluded && !filter->threads && !filter->labels)

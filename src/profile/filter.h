@@ -16,6 +16,10 @@ struct pp_filter {
 /* Whether the expressions and labels are well formed. */
 bool pp_filter_check(const struct pp_filter *filter, struct pp_error *error);
 
+/* For the first label that no sample has, what the profile has instead; or NULL. The caller frees
+ * it. */
+char *pp_filter_missing_label(const struct pp_filter *filter, const struct pp_profile *profile);
+
 /* Drops the other samples, given a filter that passed the check. */
 void pp_filter_apply(const struct pp_filter *filter, struct pp_profile *profile);
 

@@ -74,6 +74,14 @@ struct pp_profile *pp_profile_parse(const void *bytes, size_t size, struct pp_er
         return NULL;
     if (starts_with(bytes, size, "\xff\xfe") || starts_with(bytes, size, "\xfe\xff"))
         return parse_utf16(bytes, size, error);
+    /* marshal's dict, whose first key is a tuple of three. No protobuf begins like that. */
+    const unsigned char *start = bytes;
+    if (size > 2 && (start[0] & 0x7f) == '{' && (start[1] & 0x7f) == ')' && start[2] == 3) {
+        pp_fail(error, PP_ERROR_INPUT,
+                "it holds cProfile's statistics, which have no stacks; record the program with "
+                "`pyprof record`");
+        return NULL;
+    }
     if (is_binary(bytes, size))
         return pp_pprof_read(bytes, size, error);
     static const char *const views[] = {"{\"", "[{", "<!doctype", "<?xml", "<svg"};

@@ -19,16 +19,32 @@ static bool write_pprof(const struct pp_view *view, FILE *out, struct pp_error *
 const struct pp_file_format pp_file_formats[] = {
     {"pprof", {".pb.gz", ".pprof"}, "pyprof report", .binary = true, .write = write_pprof},
     {"html", {".html"}, "xdg-open", .compares = true, .write = pp_html_write},
-    {"svg", {".svg"}, "xdg-open", .compares = true, .write = pp_svg_write},
-    {"folded", {".folded"}, "pyprof report", .only_positive = true, .write = pp_folded_write},
+    {"svg", {".svg"}, "xdg-open", "flamegraph", .compares = true, .write = pp_svg_write},
+    {"folded",
+     {".folded"},
+     "pyprof report",
+     "raw",
+     .only_positive = true,
+     .write = pp_folded_write},
     {"speedscope",
      {".speedscope.json"},
      "speedscope",
      .only_positive = true,
      .write = pp_speedscope_write},
-    {"trace", {".trace.json"}, "speedscope", .only_positive = true, .write = pp_trace_write},
+    {"trace",
+     {".trace.json"},
+     "speedscope",
+     "chrometrace",
+     .only_positive = true,
+     .write = pp_trace_write},
     {0},
 };
+
+static bool is_called(const struct pp_file_format *format, const char *name)
+{
+    return !strcasecmp(name, format->name) ||
+           (format->synonym && !strcasecmp(name, format->synonym));
+}
 
 static bool has_ending_of(const struct pp_file_format *format, const char *path)
 {
@@ -46,7 +62,7 @@ const struct pp_file_format *pp_file_format_choose(const char *name, const char 
     if (!name && (!dot || !dot[1]))
         return pp_file_formats;
     for (const struct pp_file_format *format = pp_file_formats; format->name; format++)
-        if (name ? !strcasecmp(name, format->name) : has_ending_of(format, path))
+        if (name ? is_called(format, name) : has_ending_of(format, path))
             return format;
 
     PP_AUTO(pp_drop_memory) char *known = pp_file_format_list();

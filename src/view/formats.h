@@ -8,6 +8,7 @@ struct pp_file_format {
     const char *name;
     const char *endings[3]; /* The usual one first; NULL after the last. */
     const char *viewer;     /* A command that opens the file whose name follows it. */
+    const char *synonym;    /* py-spy's name for it, if that differs. */
     bool binary;
     bool only_positive; /* A difference that another tool saved has values below 0. */
     bool compares;      /* It shows a view's base; no other format is given one. */

@@ -161,10 +161,11 @@ void pp_report_table_print(const struct pp_page *page, const struct pp_view *vie
         print_rows(&table, rows, count, view->base);
     else if (table.ranking.sums[PROFILE] != 0)
         fputs("Nothing changed.\n", page->out);
-    else if (options->unfiltered)
+    else if (options->unfiltered && !hmlen(view->profile->samples))
         fputs("No sample passes the filters.\n", page->out);
     else
-        fputs("There is nothing of this type; --type chooses another, such as wall.\n", page->out);
+        fprintf(page->out, "%s nothing of this type; --type chooses another, such as wall.\n",
+                options->unfiltered ? "What passes the filters has" : "There is");
     if (count < arrlenu(rows))
         fprintf(page->out, "\n%zu more; --rows 0 shows all.\n", arrlenu(rows) - count);
     pp_ranking_drop(&table.ranking);

@@ -53,6 +53,29 @@ def test_a_command_that_does_not_exist(pyprof, folder):
     assert not list(folder.iterdir())
 
 
+@pytest.mark.parametrize(
+    "command, advice",
+    [("python3 app.py", "leave out the quotes"), ("A=/b", "env NAME=VALUE"), ("-m", "python3 -m")],
+)
+def test_a_command_that_is_written_wrongly(refusal, command, advice):
+    assert advice in refusal("record", "--", command, status=127)
+
+
+@pytest.mark.parametrize(
+    "arguments, noted",
+    [
+        ("echo -o a.html", "-o"),
+        ("echo --duration=3", "--duration"),
+        ("echo --durations --help -x --idle", None),
+        ("-- echo -o a.html", None),
+    ],
+)
+def test_an_option_after_the_command_is_pointed_out(pyprof, arguments, noted):
+    run = pyprof("record", *arguments.split()).finish()
+    assert run.output == arguments.split("echo ")[1] + "\n"
+    assert re.findall(r"(\S+) comes after the command", run.errors) == ([noted] if noted else [])
+
+
 @pytest.mark.parametrize("version", ["2.7", "3.6", "3.7"])
 def test_an_unsupported_version_is_named(refusal, spawn, version):
     command = [unsupported(version), "-uc", "import time; print('ready'); time.sleep(3600)"]
@@ -85,7 +108,14 @@ def test_root_without_the_ptrace_capability(refusal, start, unprivileged):
     [
         ("", "record"),
         ("recrod", "recrod"),
+        ("app.py", "record, top"),
+        ("help recrod", "recrod"),
         ("record", "--pid"),
+        ("record --pid PID --idle", "--type wall"),
+        ("record --pid PID -t", "report --thread"),
+        ("record --pid PID --nonblocking", "leave it out"),
+        ("top --pid PID --delay 2", "--interval"),
+        ("report a.pb.gz --lines -o a.svg", "for the table"),
         ("record --frobnicate", "--frobnicate"),
         ("record --pid twelve", "twelve"),
         ("record --pid -5", "-5"),
@@ -107,4 +137,6 @@ def test_wrong_usage(refusal, spawn, arguments, named):
 def test_help_and_version_go_to_standard_output(pyprof):
     assert "record" in pyprof("--help").succeed().output
     assert "--duration" in pyprof("record", "--help").succeed().output
+    assert pyprof("help").succeed().output == pyprof("--help").succeed().output
+    assert pyprof("help", "top").succeed().output == pyprof("top", "--help").succeed().output
     assert (ROOT / "VERSION").read_text().strip() in pyprof("--version").succeed().output

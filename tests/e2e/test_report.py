@@ -4,6 +4,7 @@ import gzip
 import re
 import shutil
 import subprocess
+import sys
 import zlib
 
 import pytest
@@ -63,6 +64,36 @@ def test_the_table_counts_recursion_once(report):
 def test_filters(report, filters, seconds):
     folded = report("a.pb.gz", "--type", "wall", "-f", "folded", *filters.split())
     assert read_folded(folded).total() == seconds * SECOND
+
+
+@pytest.mark.parametrize(
+    ("label", "told"),
+    [
+        ("state=Blocked", "its values are: running, runnable, blocked"),
+        ("stat=blocked", "the keys are: state, tid, thread"),
+        ("tid=9", "no sample has the label tid=9\n"),
+        ("state=blocked", "What passes the filters has nothing of this type; --type"),
+    ],
+)
+def test_a_filter_that_leaves_nothing_says_why(report, pyprof, label, told):
+    run = pyprof("report", "a.pb.gz", "--label", label).succeed()
+    assert told in run.errors + run.output
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"), [("raw", "folded"), ("flamegraph", "svg"), ("chrometrace", "trace")]
+)
+def test_py_spys_names_for_formats(report, theirs, ours):
+    assert report("a.pb.gz", "-f", theirs) == report("a.pb.gz", "-f", ours)
+
+
+def test_a_file_of_cprofile_is_named(pyprof, folder):
+    (folder / "app.py").write_text("sorted([])\n")
+    subprocess.run(
+        [sys.executable, "-m", "cProfile", "-o", "a.prof", "app.py"], cwd=folder, check=True
+    )
+    run = pyprof("report", "a.prof").finish()
+    assert run.returncode == 1 and "cProfile" in run.errors
 
 
 def test_a_folder_is_summed_or_averaged(report, folder):
