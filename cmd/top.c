@@ -2,15 +2,19 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/resource.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "command.h"
 #include "held_output.h"
+#include "py_spy_options.h"
 #include "view/screen.h"
+#include "view/summary.h"
 
 #define KEYS "q quit  s sort  t time  l lines  p pause  r reset  w write"
 
@@ -83,6 +87,7 @@ static const struct argp top_argp = {
             {.argp = &output_argp},
             {.argp = &tasks_argp},
             {.argp = &stops_argp},
+            {.argp = &py_spy_argp},
             {0},
         },
     .doc = "Show the hottest functions of a Python program, live.\v"
@@ -190,7 +195,10 @@ static void watch_on_screen(struct top *top)
 
 static bool print_table(const struct top *top)
 {
-    pp_live_print(&top->live, stdout, top->title, PLAIN_ROWS, PLAIN_COLUMNS);
+    struct winsize size = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    pp_live_print(&top->live, stdout, top->title, PLAIN_ROWS,
+                  size.ws_col ? size.ws_col : PLAIN_COLUMNS);
     putchar('\n');
     return !fflush(stdout);
 }
@@ -231,6 +239,9 @@ static bool watch(struct top *top, struct pp_error *error)
     if (!top->ended)
         take_window(top);
     print_table(top);
+    const struct pp_quality quality = pp_sampler_quality(top->sampler);
+    pp_summary_print_quality(&(struct pp_page){stderr, pp_terminal_wants_colour(STDERR_FILENO)},
+                             &quality);
     return !options->output.path || save(top, error);
 }
 

@@ -135,6 +135,10 @@ static void complete(struct inspection *inspection, const struct pp_scout *scout
         arrput(dump->notes, pp_format("some frames lack their variables, as reading them all would "
                                       "take over %s. Try one process, with --no-subprocesses",
                                       pp_time_text(TIME_FOR_LOCALS).text));
+    if (scout->context->quality.unreachable_ticks)
+        arrput(dump->notes,
+               pp_strdup("a thread lost frames, as it runs on a core that pyprof could not reach. "
+                         "Let pyprof run on the target's cores, or use --pause"));
     const char *stop_refusal = pp_quality_stop_refusal(&scout->context->quality);
     if (stop_refusal)
         arrput(dump->notes, pp_strdup(stop_refusal));

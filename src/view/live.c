@@ -69,6 +69,16 @@ static int busier_first(const void *left, const void *right)
     return (a->cpu < b->cpu) - (a->cpu > b->cpu);
 }
 
+/* Of Python's "Thread-3 (process_request_thread)", it is the start that tells threads apart. */
+static char *short_thread_name(const char *name)
+{
+    const char *target = strstr(name, " (");
+    bool cut = target && target > name && pp_text_width(name) > THREAD_NAME_COLUMNS;
+    PP_AUTO(pp_drop_memory)
+    char *start = cut ? pp_format("%.*s", (int)(target - name), name) : pp_strdup(name);
+    return pp_text_fit(start, THREAD_NAME_COLUMNS);
+}
+
 static void print_threads(FILE *out, const struct pp_profile *window)
 {
     struct thread *threads = NULL;
@@ -89,7 +99,7 @@ static void print_threads(FILE *out, const struct pp_profile *window)
         qsort(threads, count, sizeof *threads, busier_first);
     fprintf(out, "%zu thread%s", count, count == 1 ? "" : "s");
     for (size_t i = 0; i < MIN(count, NAMED_THREADS) && threads[i].cpu; i++) {
-        PP_AUTO(pp_drop_memory) char *name = pp_text_fit(threads[i].name, THREAD_NAME_COLUMNS);
+        PP_AUTO(pp_drop_memory) char *name = short_thread_name(threads[i].name);
         fprintf(out, "%s%s %.0f%%", i ? ", " : "; busiest: ", name,
                 percent((double)threads[i].cpu, (double)window->duration));
     }

@@ -127,6 +127,19 @@ def test_pause_gives_whole_stacks_from_a_core_out_of_reach(start, record):
     assert_true_stacks(recording.profile)
 
 
+@pytest.mark.two_cores
+@pytest.mark.parametrize("command", ["record -d 200ms", "top -d 200ms", "dump"])
+def test_frames_lost_on_a_core_out_of_reach_are_told(start, pyprof, command):
+    ours, theirs = apart()
+    target = start("chains.py", "calls", prefix=theirs)
+
+    def tells():
+        errors = pyprof(*command.split(), "--pid", target.pid, prefix=ours).succeed().errors
+        return "lost frames" in errors and "--pause" in errors
+
+    wait_until(tells, "a note names --pause")
+
+
 def test_pause_stops_nothing_within_reach(start, record):
     core = on_cores(kernel.CORES[0])
     target = start("chains.py", "calls", prefix=core)

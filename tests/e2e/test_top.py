@@ -150,6 +150,29 @@ def test_a_commands_output_waits_for_the_end(top, python):
     assert screen.is_restored(7) and "said 0" in screen.text()
 
 
+def test_the_last_table_fits_the_terminal(top, start):
+    screen = top("--pid", start("situations.py", "python_loop").pid)
+    screen.shows("count_forever")
+    screen.tmux("resize-window", "-x", 80, "-y", 40)
+    screen.shows(r"^(.*\n){39}q quit")
+    screen.press("q")
+    assert screen.is_restored()
+    assert re.search(r"count_forever +\S+\.py:11\n", screen.text())
+
+
+def test_a_thread_with_pythons_default_name_is_told_by_its_number(top, python):
+    code = (
+        "import threading\n"
+        "def spin():\n    while True: pass\n"
+        "threading.Thread(target=spin, name='Thread-7 (process_request)', daemon=True).start()\n"
+        "threading.Event().wait()"
+    )
+    screen = top("--", python, "-c", code)
+    screen.shows(r"busiest: Thread-7 \d")
+    screen.press("C-c")
+    screen.shows("restored")
+
+
 def test_an_error_is_left_on_the_screen(top):
     screen = top("--", "true")
     assert screen.is_restored(1) and "no Python interpreter" in screen.text()
