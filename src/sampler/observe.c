@@ -12,6 +12,7 @@
 
 /* Moving costs as much as several reads from afar, so a thread must have settled down first. */
 enum { TICKS_BEFORE_FOLLOWING = 6 };
+enum { PREEMPTED_WEIGHT_DIVISOR = 32 };
 enum { SLEEPS_THAT_MAKE_A_HABIT = 8, SPOT_CHECK_INTERVAL = 4 };
 
 void pp_observe_clock(struct pp_target *target, struct pp_thread *thread,
@@ -64,6 +65,9 @@ static void enter(struct pp_target *target, struct pp_thread *thread, pp_id stac
     bool just_woke = thread->runs_python && !target->parallel && !target->gil.locked;
     if (state == PP_STATE_RUNNING && !just_woke)
         pp_account_sight(&thread->account, moment->weight);
+    /* Where a starved thread was preempted is better than no place at all for its CPU time. */
+    else if (state == PP_STATE_RUNNABLE && thread->runs_python && !just_woke)
+        pp_account_sight(&thread->account, moment->weight / PREEMPTED_WEIGHT_DIVISOR);
 }
 
 /* A server's worker is back where it always sleeps nearly every time that it has run. While the
@@ -114,6 +118,9 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
     if (asleep && (was == PP_STATE_GIL || !pp_activity_may_be_queueing(thread)))
         return;
 
+    /* A waiter wakes every few milliseconds, and may then queue for a core as well. */
+    bool still_waits = was == PP_STATE_GIL && target->gil.locked && !suspect &&
+                       (!thread->ran || thread->switches_at_read == target->gil.switches);
     bool may_have_changed = !thread->stack || thread->runs_python ||
                             (thread->ran && (suspect || target->parallel ||
                                              thread->switches_at_read != target->gil.switches));
@@ -123,6 +130,8 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
     struct pp_moment weighted = *moment;
     bool assumed = false;
     enum pp_state state = find_state(target, thread, &weighted.weight, &assumed);
+    if (state == PP_STATE_RUNNABLE && still_waits)
+        state = PP_STATE_GIL;
     if (state <= PP_STATE_RUNNABLE) {
         thread->quiet_ticks = 0;
         target->context->guest.borrowing |=

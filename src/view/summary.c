@@ -17,7 +17,7 @@ static const double IDLE_CORES = 0.1;        /* Below this, the waiting is the s
 static const double NEGLIGIBLE_CORES = 0.01; /* and below this, the whole story. */
 static const double STARVED_CORES = 0.5;     /* Whoever queues for this much is not idle. */
 static const double NOTABLE_SHARE = 0.1;
-enum { FEWEST_TELLING_TICKS = 20 }; /* A share of fewer ticks is mostly chance. */
+enum { FEWEST_TELLING_TICKS = 40 }; /* A share of fewer ticks is mostly chance. */
 
 static double ratio(int64_t part, int64_t whole)
 {
