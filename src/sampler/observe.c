@@ -14,6 +14,7 @@
 enum { TICKS_BEFORE_FOLLOWING = 6 };
 enum { PREEMPTED_WEIGHT_DIVISOR = 32 };
 enum { SLEEPS_THAT_MAKE_A_HABIT = 8, SPOT_CHECK_INTERVAL = 4 };
+enum { READS_AT_REST = 3 };
 
 void pp_observe_clock(struct pp_target *target, struct pp_thread *thread,
                       const struct pp_moment *moment)
@@ -95,6 +96,24 @@ static enum pp_state find_state(struct pp_target *target, struct pp_thread *thre
     return state;
 }
 
+static bool has_lost_frames(const struct pp_thread *thread)
+{
+    return thread->switches_at_read == UINT64_MAX;
+}
+
+/* A thread that moved while it was read may have come to rest since. Nothing would have it read
+ * again until it next runs, so its whole sleep would be unreadable. */
+static enum pp_state read_again_at_rest(struct pp_target *target, struct pp_thread *thread,
+                                        enum pp_state state, int64_t now)
+{
+    for (int i = 0; i < READS_AT_REST && has_lost_frames(thread) && state != PP_STATE_RUNNING;
+         i++) {
+        pp_capture(target, thread, true, now);
+        state = pp_activity_state(target, thread, thread->runs_python);
+    }
+    return state;
+}
+
 void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect,
                 const struct pp_moment *moment)
 {
@@ -130,6 +149,8 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
     struct pp_moment weighted = *moment;
     bool assumed = false;
     enum pp_state state = find_state(target, thread, &weighted.weight, &assumed);
+    int64_t unreachable_if_lost = target->context->quality.unreachable_ticks;
+    state = read_again_at_rest(target, thread, state, moment->now);
     if (state == PP_STATE_RUNNABLE && still_waits)
         state = PP_STATE_GIL;
     if (state <= PP_STATE_RUNNABLE) {
@@ -139,12 +160,10 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
                     : state == PP_STATE_RUNNING && thread->ran_throughout;
     }
     pp_id stack = thread->stack;
-    if (target->context->may_stop) {
-        bool lost_frames = thread->switches_at_read == UINT64_MAX;
+    if (target->context->may_stop)
         stack = pp_native_stack(target, thread, state, assumed || asleep, moment);
-        if (lost_frames && thread->switches_at_read != UINT64_MAX)
-            target->context->quality.unreachable_ticks = unreachable_before;
-    }
+    target->context->quality.unreachable_ticks =
+        has_lost_frames(thread) ? unreachable_if_lost : unreachable_before;
     enter(target, thread, stack, state, &weighted);
 
     if (thread->runs_python && state <= PP_STATE_RUNNABLE) {

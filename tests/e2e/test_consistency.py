@@ -56,3 +56,13 @@ def test_with_the_targets_core_out_of_reach(start, record, name):
     assert lost and all(sample.functions[-1] == "[unreadable]" for sample in lost)
     assert "unreadable" in recording.summary
     assert "could not reach" in " ".join(recording.summary.split())
+
+
+@pytest.mark.two_cores
+def test_a_thread_that_falls_asleep_while_it_is_read_is_read_again(start, record):
+    ours, theirs = kernel.CORES[:2]
+    target = start("chains.py", "naps", prefix=on_cores(theirs))
+    profile = record(target, rate=2000, seconds=1, prefix=on_cores(ours)).profile
+    asleep = profile.where(state="blocked")
+    assert asleep.under("root").wall > 0
+    assert asleep.under("[unreadable]").wall < 0.002 * asleep.wall, asleep

@@ -6,6 +6,7 @@ frame size, so that a torn read finds one chain's frames amid the remains of ano
 
 import asyncio
 import functools
+import time
 
 from target import in_thread, ready, run
 
@@ -36,6 +37,12 @@ def enter(root):
 
 def calls():
     enter(build("return NEXT()", "return 0", CALL_EACH))
+
+
+def naps():
+    """Bursts of calls, about as short as a few reads."""
+    root = "def root():\n while True:\n  for _ in range(100): a1(); b1(); c1()\n  sleep(0.001)"
+    enter(build("return NEXT()", "return 0", root, sleep=time.sleep))
 
 
 def two_threads():
