@@ -74,6 +74,16 @@ bool pp_guest_may_visit(struct pp_guest *guest, int core, pid_t tid)
     return policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
 }
 
+static bool become_real_time(struct pp_guest *guest)
+{
+    struct scheduling lowest = {
+        .size = sizeof lowest, .policy = SCHED_FIFO, .flags = RESET_ON_FORK, .priority = 1};
+    bool may_try = guest->may_try_real_time;
+    guest->may_try_real_time = false;
+    guest->real_time |= may_try && !syscall(SYS_sched_setattr, 0, &lowest, 0);
+    return may_try && guest->real_time;
+}
+
 bool pp_guest_visit(struct pp_guest *guest, int core)
 {
     if (!is_open(guest, core))
@@ -92,8 +102,10 @@ bool pp_guest_visit(struct pp_guest *guest, int core)
     guest->keeping_off = PP_NO_CORE;
     guest->arrived = pp_now();
     guest->borrowing = true;
-    if (guest->arrived - start > SLOW_MOVE)
-        avoid(guest, core, guest->arrived - start);
+    /* Staying away loses the stacks that move there, so go before the queue if that is allowed. */
+    int64_t waited = guest->arrived - start;
+    if (waited > TRAPPED || (waited > SLOW_MOVE && !guest->real_time && !become_real_time(guest)))
+        avoid(guest, core, waited);
     return true;
 }
 
@@ -112,16 +124,6 @@ void pp_guest_keep_off(struct pp_guest *guest, int core)
         guest->keeping_off = core;
         guest->arrived = pp_now();
     }
-}
-
-static bool become_real_time(struct pp_guest *guest)
-{
-    struct scheduling lowest = {
-        .size = sizeof lowest, .policy = SCHED_FIFO, .flags = RESET_ON_FORK, .priority = 1};
-    bool may_try = guest->may_try_real_time;
-    guest->may_try_real_time = false;
-    guest->real_time |= may_try && !syscall(SYS_sched_setattr, 0, &lowest, 0);
-    return may_try && guest->real_time;
 }
 
 void pp_guest_note_crowd(struct pp_guest *guest, int core)
