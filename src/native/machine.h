@@ -50,7 +50,7 @@ enum { PP_FRAME_RECORD_SIZE = 16 };
 /* On x86-64 that record ends a frame, and so tells the caller's stack pointer. On arm64 it can lie
  * anywhere, and GCC starts a frame with it. */
 #ifdef __aarch64__
-enum { PP_RECORD_ENDS_FRAME = false, PP_SIGNS_ADDRESSES = true };
+enum { PP_RECORD_ENDS_FRAME = false };
 #else
-enum { PP_RECORD_ENDS_FRAME = true, PP_SIGNS_ADDRESSES = false };
+enum { PP_RECORD_ENDS_FRAME = true };
 #endif

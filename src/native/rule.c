@@ -5,7 +5,7 @@
 
 #include "base/containers.h"
 #include "native/imports.h"
-#include "native/signing.h"
+#include "native/screening.h"
 
 enum {
     MAX_READS = 1 << 20, /* Call frame information is a program, which can loop. */
@@ -19,6 +19,7 @@ struct trial {
     uint64_t address;
     unw_dyn_info_t table;
     uint64_t *signing_marks;
+    bool refused;
     struct pp_rule rule;
 };
 
@@ -74,6 +75,25 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
     return 0;
 }
 
+static bool screen(struct trial *trial, const unw_proc_info_t *procedure)
+{
+    /* How libunwind's dwarf_cie_info begins, which no installed header declares. */
+    const struct {
+        struct {
+            unw_word_t start, end;
+        } programs[2];
+        unw_word_t code_alignment, data_alignment, return_register;
+    } *info = procedure->unwind_info;
+    uint64_t highest = (uint64_t)pp_carried_registers[PP_PROGRAM_COUNTER];
+    bool sound = info && info->return_register <= highest;
+    for (size_t i = 0; sound && i < PP_COUNT(info->programs); i++) {
+        struct pp_range program = {info->programs[i].start,
+                                   info->programs[i].end - info->programs[i].start};
+        sound = pp_screen_program(&trial->pages, program, highest, &trial->signing_marks);
+    }
+    return sound;
+}
+
 static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *procedure,
                           int with_unwind_info, void *argument)
 {
@@ -83,15 +103,8 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
         pp_imports.unw_search_unwind_table(space, address, &trial->table, procedure,
                                            with_unwind_info, trial))
         return -UNW_EINVAL;
-    if (PP_SIGNS_ADDRESSES && with_unwind_info && procedure->unwind_info && !trial->signing_marks) {
-        /* How libunwind's dwarf_cie_info begins, which no installed header declares. */
-        const struct {
-            unw_word_t common_start, common_end, start, end;
-        } *program = procedure->unwind_info;
-        trial->signing_marks = pp_signing_marks(
-            &trial->pages, (struct pp_range){program->start, program->end - program->start});
-    }
-    return 0;
+    trial->refused |= with_unwind_info && !screen(trial, procedure);
+    return trial->refused ? -UNW_EINVAL : 0;
 }
 
 static void put_procedure(unw_addr_space_t space, unw_proc_info_t *procedure, void *argument)
@@ -160,6 +173,8 @@ static void try_step(struct trial *trial, struct pp_range *function)
         return;
     *function = (struct pp_range){procedure.start_ip, procedure.end_ip - procedure.start_ip};
     int status = pp_imports.unw_step(&cursor);
+    if (trial->refused) /* On arm64, libunwind has guessed. */
+        return;
     if (status <= 0) {
         rule->kind = status ? PP_RULE_NONE : PP_RULE_OUTERMOST;
         return;

@@ -5,7 +5,7 @@
 #include "base/containers.h"
 #include "native/imports.h"
 #include "native/interleave.h"
-#include "native/signing.h"
+#include "native/screening.h"
 #include "support/fake_memory.h"
 #include "support/unit.h"
 
@@ -224,13 +224,37 @@ TEST(signing_marks_are_hidden_and_operands_are_not)
         fake_write(fake, start, program, SIZE);
         struct pp_snapshot pages = {.memory = &fake->memory};
         PP_AUTO(pp_drop_array)
-        uint64_t *marks = pp_signing_marks(&pages, (struct pp_range){start, size});
+        uint64_t *marks = NULL;
+        assert_true(pp_screen_program(&pages, (struct pp_range){start, size}, 16, &marks));
         for (ptrdiff_t at = 0; at < SIZE; at += 8)
             assert_int_equal(pp_without_signing_marks(marks, start + at, pp_u64_at(program, at)),
                              pp_u64_at(expected, at));
         pp_snapshot_free(&pages);
         fake_memory_free(fake);
     }
+}
+
+static bool passes_screening(const char *program)
+{
+    struct fake_memory *fake = fake_memory_new();
+    struct pp_range range = {fake_alloc(fake, PP_PAGE), strlen(program)};
+    fake_write(fake, range.address, program, range.size);
+    struct pp_snapshot pages = {.memory = &fake->memory};
+    PP_AUTO(pp_drop_array) uint64_t *marks = NULL;
+    bool passes = pp_screen_program(&pages, range, 16, &marks);
+    pp_snapshot_free(&pages);
+    fake_memory_free(fake);
+    return passes;
+}
+
+TEST(a_register_that_does_not_exist_is_kept_from_libunwind)
+{
+    assert_true(passes_screening("\x0e\x10\x09\x03\x10"));
+    assert_false(passes_screening("\x0e\x10\x09\x03\x11"));
+    assert_false(passes_screening("\x09\x03\x80\x80\x80\x01"));
+    assert_false(passes_screening("\x09\x03\x80\x80\x80\x80\x80\x80\x01"));
+    assert_false(
+        passes_screening("\x14\x09\x03\x7f")); /* Hidden in operands that it does not know. */
 }
 
 /* Frames, outermost first: in libc `c`; in the interpreter `E` for the eval loop, `p` for plumbing,
@@ -292,6 +316,7 @@ int main(void)
         cmocka_unit_test(a_scrambled_stack_ends_the_unwinding_and_no_more),
         cmocka_unit_test(spoilt_call_frame_information_does_no_harm),
         cmocka_unit_test(signing_marks_are_hidden_and_operands_are_not),
+        cmocka_unit_test(a_register_that_does_not_exist_is_kept_from_libunwind),
         cmocka_unit_test(each_eval_loop_gives_way_to_its_piece),
         cmocka_unit_test(no_piece_is_lost_with_native_frames),
     };
