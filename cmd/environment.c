@@ -19,6 +19,7 @@ struct catalogue {
 };
 
 static char **arguments;
+static ptrdiff_t first_typed_argument;
 static char **used_variables;
 
 static void list_options(const struct argp *argp, struct catalogue *catalogue)
@@ -119,6 +120,13 @@ static void name_variables(int status, void *unused)
     fputs(".\n", stderr);
 }
 
+static void free_arguments(void)
+{
+    for (ptrdiff_t i = 1; i < first_typed_argument; i++)
+        free(arguments[i]);
+    arrfree(arguments);
+}
+
 error_t parse_with_environment(const struct argp *argp, int argc, char **argv, void *input)
 {
     struct catalogue catalogue = {0};
@@ -131,6 +139,8 @@ error_t parse_with_environment(const struct argp *argp, int argc, char **argv, v
     arrput(arguments, argv[0]);
     for (size_t i = 0; understood && i < arrlenu(catalogue.given); i++)
         add_variable(&catalogue, i);
+    first_typed_argument = arrlen(arguments);
+    atexit(free_arguments);
     for (int i = 1; i <= argc; i++)
         arrput(arguments, argv[i]);
     arrfree(catalogue.options);
