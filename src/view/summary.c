@@ -194,7 +194,8 @@ static void note_quality(const struct pp_page *page, int *notes, const struct pp
     if (quality->states_withheld)
         NOTE(page, notes,
              "The kernel does not show what another user's threads wait for, so a wait for the GIL "
-             "has the state \"unknown\". Give pyprof CAP_DAC_READ_SEARCH, or run it as that user.");
+             "has the state \"unknown\". Give pyprof CAP_DAC_READ_SEARCH or, in a container, "
+             "CAP_DAC_OVERRIDE; or run it as that user.");
     if (pp_quality_stop_refusal(quality))
         NOTE(page, notes, "%s", pp_quality_stop_refusal(quality));
     if (quality->failed_calls)

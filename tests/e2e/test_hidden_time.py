@@ -95,7 +95,7 @@ def test_withheld_evidence_gives_unknown(start, record):
     spinning = recording.profile.under("spin")
     assert not spinning.where(state="gil")
     assert spinning.where(state="unknown").wall > 0.4 * spinning.wall
-    assert "CAP_DAC_READ_SEARCH" in recording.summary
+    assert "CAP_DAC_READ_SEARCH" in recording.summary and "CAP_DAC_OVERRIDE" in recording.summary
 
 
 def test_the_running_greenlet_has_its_own_stack(start, record, python):
