@@ -8,6 +8,7 @@
 #include "options.h"
 #include "profile/collection.h"
 #include "profile/filter.h"
+#include "report_containers.h"
 #include "source.h"
 #include "view/report_table.h"
 
@@ -153,6 +154,11 @@ static int load(struct pp_collection *collection, const char **paths, const char
     PP_EACH (path, paths)
         if (!pp_collection_load(collection, *path, error))
             return -1;
+    if (!collection->count) {
+        pp_fail(error, PP_ERROR_INPUT,
+                "no profile is of that container; leave out --label to see which there are");
+        return -1;
+    }
     int type = pp_collection_choose_type(collection, type_name, error);
     if (type >= 0 && collection->coverage[type].count < collection->count) {
         PP_AUTO(pp_drop_memory)
@@ -167,7 +173,8 @@ static int load(struct pp_collection *collection, const char **paths, const char
 static struct pp_profile *load_base(const struct report_options *options, struct pp_view *view,
                                     size_t profiles_in_view, struct pp_error *error)
 {
-    PP_AUTO(pp_collection_drop) struct pp_collection collection = {0};
+    PP_AUTO(pp_collection_drop)
+    struct pp_collection collection = {.wants = containers_wanted_in, .context = &options->filter};
     const char *unit = pp_profile_unit(view->profile, view->type);
     int type =
         load(&collection, options->bases, pp_profile_type_name(view->profile, view->type), error);
@@ -181,6 +188,7 @@ static struct pp_profile *load_base(const struct report_options *options, struct
         return NULL;
     }
     pp_filter_apply(&options->filter, collection.sum);
+    containers_note_mixture(&options->filter, collection.sum, type, "the base");
     struct pp_profile *base = pp_profile_new_like(view->profile);
     pp_profile_merge(base, collection.sum);
     base->start_time = collection.sum->start_time;
@@ -232,7 +240,8 @@ static bool save_with_source(const struct report_options *options, struct pp_vie
 static bool report(const struct report_options *options, struct pp_output_file *file,
                    struct pp_error *error)
 {
-    PP_AUTO(pp_collection_drop) struct pp_collection collection = {0};
+    PP_AUTO(pp_collection_drop)
+    struct pp_collection collection = {.wants = containers_wanted_in, .context = &options->filter};
     int type = load(&collection, options->inputs, options->output.type_name, error);
     if (type < 0)
         return false;
@@ -244,6 +253,7 @@ static bool report(const struct report_options *options, struct pp_output_file *
     if (missing)
         report_note(missing);
     pp_filter_apply(&options->filter, collection.sum);
+    containers_note_mixture(&options->filter, collection.sum, type, "this");
     if (!wants_table(options) && table.unfiltered && !hmlen(collection.sum->samples))
         fputs("pyprof: no sample passes the filters\n", stderr);
     /* A table divides for itself, since it can show fractions. */

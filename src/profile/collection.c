@@ -43,6 +43,10 @@ static bool add_file(struct pp_collection *collection, const char *path, struct 
     struct pp_profile *profile = pp_profile_load(path, error);
     if (!profile)
         return false;
+    if (collection->wants && !collection->wants(collection->context, profile)) {
+        pp_profile_free(profile);
+        return true;
+    }
     if (!collection->count++) {
         collection->sum = profile;
         return cover(collection, profile, error);

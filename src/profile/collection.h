@@ -5,6 +5,10 @@
 #include "profile/profile.h"
 
 struct pp_collection {
+    /* If set, a profile that it refuses is left out, and does not count. */
+    bool (*wants)(const void *context, const struct pp_profile *profile);
+    const void *context;
+
     struct pp_profile *sum;
     size_t count;
     /* For each value type, the profiles that have it. */

@@ -273,3 +273,22 @@ def test_a_recording_survives_a_rewrite(start, record, report, folder):
     twice = Profile.read(folder / "twice.pb.gz")
     assert twice.wall == pytest.approx(2 * again.wall)
     assert twice.label_values("start_ns") == {None}
+
+
+def test_a_folder_of_several_containers(pyprof, folder):
+    (folder / "node").mkdir()
+    for file, (name, seconds) in enumerate([("aaa", 2), ("bbb", 5), ("bbb", 5), (None, 1)]):
+        labels = {"container_id": name} if name else {}
+        write(folder / f"node/{file}.pb.gz", [(["main"], [seconds * SECOND] * 2, labels)])
+    note = pyprof("report", "node").succeed().errors
+    assert "2 containers and other processes" in note
+    assert note.endswith("--label container_id=ID: bbb aaa\n")
+    assert "the base adds up" in pyprof("report", "node/0.pb.gz", "--base", "node").succeed().errors
+    assert not pyprof("report", "node/1.pb.gz", "node/2.pb.gz").succeed().errors
+
+    one = pyprof("report", "node", "--label", "container_id=bbb").succeed()
+    assert "10.0 s in 20.0 s (0.50 cores)" in one.output and not one.errors
+    mean = pyprof("report", "node", "--label", "container_id=bbb", "--average").succeed()
+    assert "5.00 s in 10.0 s" in mean.output
+    absent = pyprof("report", "node", "--label", "container_id=ccc").finish()
+    assert absent.returncode == 1 and "no profile is of that container" in absent.errors
