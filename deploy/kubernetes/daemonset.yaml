@@ -27,7 +27,7 @@ spec:
           image: PYPROF_IMAGE
           args: [agent]
           env:
-            # With no PYPROF_SERVICE, each container's service is named after its pod.
+            # With no PYPROF_SERVICE, each container's service is NAMESPACE.WORKLOAD.CONTAINER.
             - name: PYPROF_PYROSCOPE
               value: http://pyroscope.monitoring:4040
             - name: NODE_NAME

@@ -15,7 +15,7 @@ struct pp_offer {
 struct named_series {
     struct pp_series series;
     struct pp_series_label *labels;
-    char *workload;
+    char *service;
 };
 
 char *pp_workload_name(const char *host)
@@ -33,28 +33,45 @@ char *pp_workload_name(const char *host)
     return found ? pp_format("%.*s", (int)match.rm_so, host) : pp_strdup(host);
 }
 
+/* Cloud Profiler merges all that has one service, so only replicas may get the same. Where it is
+ * not known whose replica a container is, its id keeps it apart. */
+static char *service_of(const struct pp_container *container)
+{
+    const struct pp_pod *pod = &container->pod;
+    PP_AUTO(pp_drop_memory) char *workload = pp_workload_name(pod->host_is_node ? "" : pod->host);
+    bool placed = *pod->namespace && *workload && *pod->container;
+    const char *parts[] = {pod->namespace, strcmp(pod->host, container->name) ? workload : "",
+                           pod->container, placed ? "" : container->name};
+    char *service = pp_strdup("");
+    for (size_t i = 0; i < PP_COUNT(parts); i++) {
+        PP_AUTO(pp_drop_memory) char *before = service;
+        service = pp_format("%s%s%s", before, *before && *parts[i] ? "." : "", parts[i]);
+    }
+    return service;
+}
+
 static struct named_series name_series(const struct pp_publisher *publisher,
                                        const struct pp_container *container)
 {
     struct named_series named = {.series = publisher->series};
-    if (*container->host)
-        arrput(named.labels, ((struct pp_series_label){"hostname", container->host}));
+    if (*container->pod.host)
+        arrput(named.labels, ((struct pp_series_label){"hostname", container->pod.host}));
     for (size_t i = 0; i < publisher->series.label_count; i++)
         arrput(named.labels, publisher->series.labels[i]);
     if (*container->name) /* Last, so that no --label can merge two containers. */
         arrput(named.labels, ((struct pp_series_label){PP_CONTAINER_LABEL, container->name}));
     named.series.labels = named.labels;
     named.series.label_count = arrlenu(named.labels);
-    named.workload = pp_workload_name(*container->host ? container->host : container->name);
+    named.service = service_of(container);
     if (!named.series.service)
-        named.series.service = *named.workload ? named.workload : publisher->fallback;
+        named.series.service = *named.service ? named.service : publisher->fallback;
     return named;
 }
 
 static void drop_named_series(struct named_series *named)
 {
     arrfree(named->labels);
-    free(named->workload);
+    free(named->service);
 }
 
 void pp_publisher_submit(struct pp_publisher *publisher, const struct pp_portion *portion)

@@ -8,7 +8,7 @@
 struct pp_publisher {
     struct pp_uploader *uploader;
     struct pp_recorder *recorder;
-    /* Without a service, a container's is named after its host name, and any other `fallback`. */
+    /* Without a service, a container's is named after its pod, and any other `fallback`. */
     struct pp_series series;
     const char *fallback;
     struct pp_offer **offers;

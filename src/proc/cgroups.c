@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "proc/procfs.h"
-#include "proc/target_file.h"
 #include "proc/throttling.h"
 
 struct group {
@@ -104,14 +103,6 @@ void pp_cgroups_drop(struct pp_cgroups **pointer)
     free(cgroups);
 }
 
-static void read_host_name(struct pp_container *container, const struct pp_process *process)
-{
-    PP_AUTO(pp_drop_fd) int fd = pp_target_file_open(process, "/etc/hostname");
-    char *host = container->host;
-    if (fd >= 0 && read(fd, host, sizeof container->host - 1) > 0)
-        host[strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_")] = 0;
-}
-
 /* Takes over the description's path. */
 static struct group *find_or_add_group(struct pp_cgroups *cgroups, struct group *wanted,
                                        const struct pp_process *process)
@@ -129,7 +120,7 @@ static struct group *find_or_add_group(struct pp_cgroups *cgroups, struct group 
     *group = *wanted;
     begin_watching(group, process->pid);
     if (*group->container.name && cgroups->remembers)
-        read_host_name(&group->container, process);
+        group->container.pod = pp_pod_read(process);
     cgroups->own_is_shared |= !strcmp(group->cpu.path, cgroups->own.cpu.path);
     arrput(cgroups->groups, group);
     return group;

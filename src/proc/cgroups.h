@@ -8,11 +8,12 @@
 #include <sys/types.h>
 
 #include "proc/container.h"
+#include "proc/pod.h"
 #include "proc/process.h"
 
 struct pp_container {
     char name[PP_CONTAINER_NAME_SIZE]; /* "" for pyprof's own, and for none. */
-    char host[PP_CONTAINER_NAME_SIZE]; /* Its host name, which in Kubernetes is its pod's; or "". */
+    struct pp_pod pod;
 };
 
 struct pp_cgroups;

@@ -75,6 +75,8 @@ class Pod:
         self.folder = node.folder / uuid.uuid4().hex
         self.folder.mkdir()
         (self.folder / "hostname").write_text(f"{name}\n")
+        search = f"search {NAMESPACE}.svc.cluster.local svc.cluster.local cluster.local\n"
+        (self.folder / "resolv.conf").write_text(search)
         self.sandbox = None
         if self.spec.get("shareProcessNamespace"):
             self.sandbox = self.run({"image": "pause", "command": ["sleep", "infinity"]})
@@ -126,9 +128,13 @@ class Pod:
     def run(self, container, *kind, target=None, **options):
         """Returns runc's process, with the container's `id` and its first process as `main`."""
         security, beside = container.get("securityContext", {}), self.sandbox or target
+        message = self.folder / "containers" / container.get("name", "app") / uuid.uuid4().hex[:8]
+        message.parent.mkdir(parents=True, exist_ok=True)
+        message.touch()
+        given = {f"/etc/{file}": self.folder / file for file in ("hostname", "resolv.conf")}
         name, command = self.node.command(
             [*container.get("command", ["/pyprof"]), *container.get("args", ())],
-            {"/app": self.node.stage, "/etc/hostname": self.folder / "hostname"},
+            {"/app": self.node.stage, "/dev/termination-log": message, **given},
             security.get("runAsUser", 0),
             [f"CAP_{name}" for name in security.get("capabilities", {}).get("add", ())],
             beside and self.node.pid_of(beside.id),

@@ -28,6 +28,7 @@ class Request(NamedTuple):
     headers: object
     body: bytes
     time: float
+    connection: object
 
 
 class Reply(NamedTuple):
@@ -49,7 +50,9 @@ class Handler(BaseHTTPRequestHandler):
     def serve(self):
         length = int(self.headers.get("Content-Length", 0))
         body = self.rfile.read(length)
-        request = Request(self.command, self.path, self.headers, body, time.monotonic())
+        request = Request(
+            self.command, self.path, self.headers, body, time.monotonic(), self.connection
+        )
         reply = self.server.reply_to(request) if len(body) == length else STALL
         if reply is STALL:
             self.server.closing.wait()
@@ -257,11 +260,12 @@ class GoogleAccounts(Service):
 
 
 class CloudProfiler(Service):
-    """A long poll lasts until the test puts a Reply, or a type and a duration, into `turns`."""
+    """A long poll lasts until the test puts a Reply, or a type and a duration, into `turns`, or
+    into its service's own queue in `turns_of`."""
 
     def __init__(self, accounts):
         super().__init__()
-        self.accounts, self.turns = accounts, queue.Queue()
+        self.accounts, self.turns, self.turns_of = accounts, queue.Queue(), {}
         self.polls, self.orders, self.bad_tokens = [], {}, 0
         self.environment = {
             "GCE_METADATA_HOST": accounts.host,
@@ -302,7 +306,7 @@ class CloudProfiler(Service):
         return self.store(body)
 
     def await_turn(self, profiles, deployment):
-        turn = self.turns.get()
+        turn = self.turns_of.get(deployment["target"], self.turns).get()
         if isinstance(turn, Reply):
             return turn
         name = f"{profiles}/{secrets.token_hex(8)}"

@@ -1,13 +1,19 @@
 """CPU throttling, and containers told apart. A container here is a cgroup with such a name."""
 
 import contextlib
+import json
+import os
+import queue
 import re
 import secrets
+import select
+import signal
+import uuid
 
 import pytest
 
 from agents import CpuGroup
-from namespaces import private_processes
+from namespaces import only_child, private_processes
 from pprof import Profile
 
 pytestmark = pytest.mark.root
@@ -88,5 +94,103 @@ def test_containers_are_never_mixed(group, spawn, start, agent, folder, pyroscop
     assert {upload.labels["container_id"] for upload in walls} == functions.keys()
     for _, labels, profile, _ in walls:
         assert_only(profile, labels["container_id"])
-        assert labels["service_name"] == functions[labels["container_id"]]
+        assert (
+            labels["service_name"]
+            == f"{functions[labels['container_id']]}.{labels['container_id']}"
+        )
         assert labels["hostname"].endswith("-x2k8q")
+
+
+@pytest.fixture
+def node(group, spawn, folder):
+    return private_processes(spawn, folder)
+
+
+@pytest.fixture
+def in_pod(group, node, start, folder):
+    """Start a program among the files that the kubelet gives a container. Returns it and its id."""
+
+    def in_pod(program, pod, container, *, account="", dns="", host_network=False):
+        name = secrets.token_hex(32)
+        files = folder / "pods" / str(uuid.uuid4())
+        message = files / "containers" / container / secrets.token_hex(4)
+        search = f"{dns}.svc.cluster.local svc.cluster.local" if dns else "corp.svc.example example"
+        contents = {
+            message: "",
+            files / "etc/hostname": f"{pod}\n",
+            files
+            / "etc/hosts": f"# Kubernetes-managed hosts file{' (host network)' * host_network}.\n",
+            files / "etc/resolv.conf": f"nameserver 127.0.0.1\nsearch {search}\n",
+            files / "etc/termination-log": "",
+            files / "var/run/secrets/kubernetes.io/serviceaccount/namespace": account,
+        }
+        for path, text in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        mounts = {files / "var": "/var", files / "etc": "/etc", message: "/etc/termination-log"}
+        script = "".join(f"mount -n --bind {what} {where} && " for what, where in mounts.items())
+        mounted = ["unshare", "--mount", "sh", "-c", script + 'exec "$@"', "sh"]
+        prefix = [*node, *group(f"cri-containerd-{name}.scope").prefix, *mounted]
+        return start("situations.py", program, prefix=prefix), name[:12]
+
+    return in_pod
+
+
+def polled(cloud):
+    return [json.loads(poll.body)["deployment"]["target"] for poll in cloud.polls]
+
+
+def test_only_replicas_share_a_deployment(in_pod, node, agent, cloud):
+    first, second = "shop-7d9c5b6f4-x2k8q", "shop-7d9c5b6f4-bn5zt"
+    in_pod("sleeping", first, "web", account="retail", dns="other")
+    in_pod("sleeping", second, "web", account="retail")
+    in_pod("sleeping", first, "mail", account="retail")
+    in_pod("sleeping", first, "web", dns="staging")
+    _, nowhere = in_pod("sleeping", first, "web")
+    _, on_node = in_pod("sleeping", "node-7", "web", account="retail", host_network=True)
+    run = agent("--cloud-profiler", prefix=node, env=cloud.environment)
+    run.wait_for(lambda: len(cloud.polls) >= 6, "each container has a poll open")
+    assert sorted(polled(cloud)) == sorted(
+        [
+            "retail.shop.web",
+            "retail.shop.web",
+            "retail.shop.mail",
+            "staging.shop.web",
+            f"shop.web.{nowhere}",
+            f"retail.web.{on_node}",
+        ]
+    )
+
+
+def test_series_are_ordered_together_and_withdrawn_alone(in_pod, node, agent, cloud):
+    functions = {"shop.a.web": "count_forever", "shop.b.web": "nap"}
+    in_pod("python_loop", "a-0", "web", account="shop")
+    cloud.turns_of = {service: queue.Queue() for service in functions}
+    leaving, _ = in_pod("sleeping", "b-0", "web", account="shop")
+    run = agent("--cloud-profiler", prefix=node, env=cloud.environment)
+
+    def order(service):
+        cloud.turns_of[service].put(("WALL", "0.500s"))
+
+    run.wait_for(lambda: len(cloud.polls) == 2, "both polls are open")
+    for service in functions:
+        order(service)
+    cloud.wait_for(2)
+    run.wait_for(lambda: len(cloud.polls) == 4, "both polls are open again")
+    sockets = dict(zip(polled(cloud), (poll.connection for poll in cloud.polls)))
+
+    def has_hung_up(service):
+        return select.select([sockets[service]], [], [], 0)[0]
+
+    os.kill(only_child(leaving.pid), signal.SIGKILL)
+    run.wait_for(lambda: has_hung_up("shop.b.web"), "the ended container's poll is closed")
+    assert not has_hung_up("shop.a.web")
+    order("shop.a.web")
+    cloud.wait_for(3)
+    os.kill(only_child(run.pid), signal.SIGTERM)
+    run.succeed()
+    assert polled(cloud).count("shop.b.web") == 2 and "try again" not in run.log
+    services = [upload.deployment["target"] for upload in cloud.uploads]
+    assert sorted(services) == ["shop.a.web", "shop.a.web", "shop.b.web"] and not cloud.orders
+    for service, upload in zip(services, cloud.uploads):
+        assert [f for f in functions.values() if upload.profile.under(f)] == [functions[service]]

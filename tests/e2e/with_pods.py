@@ -130,7 +130,8 @@ def test_the_daemon_set_keeps_containers_apart(node, deploy, pyroscope):
     shop, queue = (Pod(node, name, {"spec": {}}) for name in (SHOP, "queue-0"))
     web = run_application(shop, TWO_THREADS)
     agent = pod.run(daemon, Pyprof)
-    counter = run_application(shop, ["python3", "/app/situations.py", "python_loop"], uid=2000)
+    loop = ["python3", "/app/situations.py", "python_loop"]
+    counter = run_application(shop, loop, uid=2000, container={"name": "counter"})
     sleeper = run_application(queue, ["python3", "/app/situations.py", "sleeping"], uid=0)
     clocks = watch(agent, web.main, counter.main, sleeper.main)
 
@@ -138,7 +139,7 @@ def test_the_daemon_set_keeps_containers_apart(node, deploy, pyroscope):
     for (app, function), kernel_cpu in zip(own_functions.items(), clocks):
         service, host = ("queue", "queue-0") if app is sleeper else ("shop", SHOP)
         series = {
-            "service_name": service,
+            "service_name": f"{NAMESPACE}.{service}.{'counter' if app is counter else 'app'}",
             "hostname": host,
             "container_id": app.id[:12],
             "node": NODE,
