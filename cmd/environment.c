@@ -1,13 +1,17 @@
 #include "environment.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <limits.h>
+#include <unistd.h>
 
 #include "base/containers.h"
 #include "command.h"
 #include "option_list.h"
 #include "options.h"
 #include "upload/wire.h"
+
+#define PREFIX "PYPROF_"
 
 enum { FIRST_LONG_KEY = UCHAR_MAX + 1 };
 
@@ -84,6 +88,48 @@ static void add_list(const char *name, char *list)
     }
 }
 
+static char *variable_of(const struct argp_option *option)
+{
+    char *variable = pp_format(PREFIX "%s", option->name);
+    for (char *c = variable; *c; c++)
+        *c = (char)(*c == '-' ? '_' : toupper(*c));
+    return variable;
+}
+
+static bool is_known(const struct catalogue *catalogue, const char *name)
+{
+    /* Two secrets, and what Kubernetes sets in every pod for a Service called pyprof-something. */
+    static const char *const OTHERS[] = {PREFIX "PYROSCOPE_@(PASSWORD|TOKEN)", "*_SERVICE_HOST",
+                                         "*_SERVICE_PORT*", "*_PORT_[0-9]*"};
+    for (size_t i = 0; i < PP_COUNT(OTHERS); i++)
+        if (!fnmatch(OTHERS[i], name, FNM_EXTMATCH))
+            return true;
+    PP_EACH (option, catalogue->options) {
+        PP_AUTO(pp_drop_memory) char *variable = option->name ? variable_of(option) : NULL;
+        if (variable && !strcmp(variable, name))
+            return true;
+    }
+    return false;
+}
+
+/* No error, since a misspelling is not worth keeping an application from starting. */
+static void note_unknown_variables(const struct catalogue *catalogue)
+{
+    for (char **entry = environ; *entry; entry++) {
+        const char *value = strchr(*entry, '=');
+        if (strncasecmp(*entry, PREFIX, strlen(PREFIX)) != 0 || !value || !value[1] ||
+            !strncmp(value, "=tcp://", strlen("=tcp://"))) /* A Service again. */
+            continue;
+        PP_AUTO(pp_drop_memory) char *name = pp_format("%.*s", (int)(value - *entry), *entry);
+        if (is_known(catalogue, name))
+            continue;
+        PP_AUTO(pp_drop_memory)
+        char *text =
+            pp_format("ignoring %s, which names no option; see `pyprof agent --help`", name);
+        report_note(text);
+    }
+}
+
 static void add_variable(const struct catalogue *catalogue, size_t index)
 {
     const struct argp_option *option = &catalogue->options[index];
@@ -92,9 +138,7 @@ static void add_variable(const struct catalogue *catalogue, size_t index)
     bool is_list = option->arg && strchr(option->arg, '=');
     if ((catalogue->given[index] && !is_list) || (catalogue->has_target && names_target(option)))
         return;
-    PP_AUTO(pp_drop_memory) char *variable = pp_format("PYPROF_%s", option->name);
-    for (char *c = variable; *c; c++)
-        *c = (char)(*c == '-' ? '_' : toupper(*c));
+    PP_AUTO(pp_drop_memory) char *variable = variable_of(option);
     const char *raw = getenv(variable);
     PP_AUTO(pp_drop_memory) char *value = pp_wire_trim(raw ? raw : "");
     if (!*value)
@@ -136,6 +180,8 @@ error_t parse_with_environment(const struct argp *argp, int argc, char **argv, v
     /* --help, like a mistake, is for the real parser to answer whatever the variables hold. */
     bool understood = !argp_parse(&flat, argc, argv, ARGP_IN_ORDER | ARGP_SILENT, NULL, &catalogue);
 
+    if (understood)
+        note_unknown_variables(&catalogue);
     arrput(arguments, argv[0]);
     for (size_t i = 0; understood && i < arrlenu(catalogue.given); i++)
         add_variable(&catalogue, i);

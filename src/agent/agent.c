@@ -179,6 +179,12 @@ static void tell_destinations(const struct agent *agent)
         char *text = pp_format("writing profiles to %s", options->output_dir);
         options->log(text);
     }
+    struct pp_upload_counts counts[PP_MAX_DESTINATIONS];
+    size_t count = options->uploader ? pp_uploader_counts(options->uploader, counts) : 0;
+    for (size_t i = 0; i < count; i++) {
+        PP_AUTO(pp_drop_memory) char *text = pp_format("uploading to %s", counts[i].destination);
+        options->log(text);
+    }
     if (agent->server) {
         const struct pp_listener *listener = pp_server_listener(agent->server);
         PP_AUTO(pp_drop_memory)

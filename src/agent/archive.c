@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/folder.h"
 #include "base/output_file.h"
 #include "profile/pprof.h"
 
@@ -58,21 +59,10 @@ static void prune(struct pp_archive *archive, int64_t room, const char *newest)
     free(entries);
 }
 
-static bool make_folder(const char *folder)
-{
-    PP_AUTO(pp_drop_memory) char *path = pp_strdup(folder);
-    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-    return !mkdir(path, 0777) || errno == EEXIST;
-}
-
 bool pp_archive_open(struct pp_archive *archive, struct pp_error *error)
 {
     PP_AUTO(pp_drop_memory) char *inside = pp_format("%s/.", archive->folder);
-    if (!make_folder(archive->folder) || eaccess(inside, R_OK | W_OK | X_OK))
+    if (!pp_make_folder(archive->folder, 0777) || eaccess(inside, R_OK | W_OK | X_OK))
         return pp_fail(error, PP_ERROR_SYSTEM,
                        "cannot keep profiles in %s: %s; give --output-dir a folder that pyprof may "
                        "write to",
@@ -103,7 +93,7 @@ static bool write_pprof(const void *profile, FILE *out, struct pp_error *error)
 bool pp_archive_add(struct pp_archive *archive, const struct pp_portion *portion,
                     struct pp_error *error)
 {
-    make_folder(archive->folder); /* Someone may have cleaned up. */
+    pp_make_folder(archive->folder, 0777); /* Someone may have cleaned up. */
     PP_AUTO(pp_drop_memory) char *stem = stem_for(archive, portion);
     PP_AUTO(pp_output_file_drop)
     struct pp_output_file *file = pp_output_file_open_new(stem, ENDING, error);

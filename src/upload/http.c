@@ -172,6 +172,9 @@ static struct pp_outcome judge(struct pp_call *call)
     else if (call->code == CURLE_PEER_FAILED_VERIFICATION || call->code == CURLE_SSL_CACERT_BADFILE)
         pp_outcome_set(&outcome, PP_MISCONFIGURED,
                        "%s; for a private CA, give its certificate in PEM with --ca-file", failure);
+    else if (call->code == CURLE_SSL_CONNECT_ERROR)
+        pp_outcome_set(&outcome, PP_TRY_AGAIN, "%s; if the server has no TLS, write http://",
+                       failure);
     else
         pp_outcome_set(&outcome,
                        call->code == CURLE_URL_MALFORMAT ? PP_MISCONFIGURED : PP_TRY_AGAIN, "%s",

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/folder.h"
 
 #define UNFINISHED "unfinished"
 
@@ -83,7 +84,7 @@ int pp_spool_open(const char *parent, const char *key, struct pp_spool_file **le
                   struct pp_error *error)
 {
     PP_AUTO(pp_drop_memory) char *path = pp_format("%s/pyprof-spool-%u", parent, geteuid());
-    bool has_parent = !mkdir(parent, 0700) || errno == EEXIST;
+    bool has_parent = pp_make_folder(parent, 0700);
     PP_AUTO(pp_drop_fd) int root = has_parent ? open_private(AT_FDCWD, path, true) : -1;
     int spool = root < 0 ? -1 : take_slot(root, key, left);
     if (spool < 0)

@@ -143,6 +143,21 @@ def test_every_option_has_a_variable(agent, pyprof):
         assert run.returncode == 2 and re.search(rf"came from.* {variable}\b", run.errors)
 
 
+def test_a_misspelt_variable_is_named(agent):
+    misspelt = {"PYPROF_PYROSCOPE_URL": "hunter2", "pyprof_service": "shop", "PYPROF_PORT": "6060"}
+    env = {
+        **misspelt,
+        "PYPROF_EMPTY": "",
+        "PYPROF_LISTEN_TOKEN": "a",
+        "PYPROF_PYROSCOPE_TOKEN": "b",
+    }
+    env.update(PYPROF_AGENT_SERVICE_HOST="127.0.0.1", PYPROF_AGENT_PORT="tcp://127.0.0.1:6060")
+    env.update(PYPROF_AGENT_SERVICE_PORT="6060", PYPROF_AGENT_PORT_6060_TCP_PROTO="tcp")
+    log = agent("--", "true", env=env).succeed().log
+    assert set(re.findall(r"ignoring (\w+)", log)) & env.keys() == misspelt.keys()
+    assert "hunter2" not in log and "PYPROF_WINDOW" not in log
+
+
 def test_the_command_line_wins_over_variables(agent, start):
     target = start("situations.py", "asyncio_task")
     env = {"PYPROF_MATCH": "other", "PYPROF_RATE": "none", "PYPROF_TASKS": " True\n"}

@@ -131,6 +131,14 @@ def test_a_profile_that_the_server_cannot_digest_holds_up_no_other(agent, serve)
     assert "pyroscope: 1 of " in stop(run) and server.uploads
 
 
+def test_a_first_run_with_a_new_spool_and_the_wrong_scheme(agent, pyroscope, folder):
+    run = agent("--pyroscope", f"https://{pyroscope.host}", "--spool-dir", "spool/of/shop")
+    assert run.stderr.readline().endswith("writing profiles to kept\n")
+    assert run.stderr.readline().endswith("uploading to pyroscope\n")
+    assert "write http://" in next(line for line in run.stderr if "try again" in line)
+    assert list(folder.glob("spool/of/shop/*/*/*.v1"))
+
+
 def test_a_rotated_token_is_picked_up(agent, pyroscope, folder):
     (folder / "token").write_text("old\n")
     pyroscope.authorization = "Bearer new"
