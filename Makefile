@@ -18,7 +18,8 @@ COMPILE_FLAGS := -std=gnu11 -pthread -fno-math-errno -D_GNU_SOURCE -DPP_VERSION=
 LIBRARIES := -pthread -lm -liberty -lresolv $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
 PROTOS := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
-LIBRARY_SOURCES := $(wildcard src/*/*.c) $(PROTOS) $(BUILD)/generated/html_assets.c
+LIBRARY_SOURCES := $(wildcard src/*/*.c) $(PROTOS) $(BUILD)/generated/html_assets.c \
+	$(BUILD)/generated/plain_terminal.c
 COMMAND_SOURCES := $(wildcard cmd/*.c cmd/*/*.c)
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
@@ -73,6 +74,10 @@ $(BUILD)/generated/%.pb-c.c: proto/%.proto
 $(BUILD)/generated/html_assets.c: scripts/embed-page $(wildcard src/view/assets/*)
 	@mkdir -p $(@D)
 	scripts/embed-page >$@
+
+$(BUILD)/generated/plain_terminal.c: src/view/plain_terminal.ti
+	@mkdir -p $(@D)
+	text=$$(tic -I -0 -q -Q2 $<) && echo "const char plain_terminal[] = \"$$text\";" >$@
 
 $(BUILD)/release/cmd/manual/manual.o $(BUILD)/sanitized/cmd/manual/manual.o: \
 	$(wildcard cmd/manual/completion.*) LICENSE

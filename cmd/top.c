@@ -228,8 +228,8 @@ static bool watch(struct top *top, struct pp_error *error)
     sampling.duration = options->duration;
     top->screen = pp_screen_open(!options->stops.native && !options->stops.pause);
     if (!top->screen && pp_screen_is_possible())
-        report_note("this system has no terminfo description of $TERM, so top prints plain tables. "
-                    "Try TERM=xterm, or install ncurses-base (Alpine: ncurses-terminfo-base)");
+        report_note(
+            "ncurses cannot drive this terminal, so top prints plain tables; try TERM=xterm");
     top->sampler = pp_sampler_start(&sampling, error);
     if (top->sampler)
         (top->screen ? watch_on_screen : watch_plainly)(top);

@@ -122,6 +122,16 @@ def test_an_interruption_restores_the_terminal_and_writes(top, start, folder, en
     assert Profile.read(folder / "out.pb.gz").under("count_forever")
 
 
+@pytest.mark.parametrize("setting", ["TERM=described-nowhere", "--unset=TERM"])
+def test_a_terminal_without_a_description(spawn, folder, stage, start, setting):
+    target = start("situations.py", "python_loop")
+    screen = Terminal(spawn, folder, ["env", setting, stage / "pyprof", "top", "-p", target.pid])
+    screen.shows("count_forever")
+    assert screen.tmux("display", "-p", "#{alternate_on} #{cursor_flag}") == "1 0\n"
+    screen.press("q")
+    assert screen.is_restored()
+
+
 def test_tasks(top, start):
     screen = top("--pid", start("situations.py", "asyncio_task").pid, "--tasks")
     screen.shows("crunch")

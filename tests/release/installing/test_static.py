@@ -153,14 +153,10 @@ def test_https_by_name(root, target, folder, spawn, name_server, lookup, bundle)
         assert done.returncode == 1 and "--ca-file" in done.errors and not server.requests
 
 
-@pytest.mark.parametrize("place", ["etc", "lib", "usr/share", None])
-def test_top_finds_a_terminal_description_or_says_so(root, spawn, folder, python, place):
-    if place:
-        root.copy("/lib/terminfo/x/xterm", f"{place}/terminfo/x/xterm")
+def test_top_needs_no_terminal_description(root, spawn, folder, python):
     target = spawn([python, "-uc", "def 大小():\n print()\n while True: pass\n大小()"])
     target.read_line()
     command = ["env", "TERM=xterm", *root.enter, "/pyprof", "top", "-p", target.pid]
     terminal = Terminal(spawn, folder, command)
     terminal.shows("大小")
-    assert terminal.tmux("display", "-p", "#{alternate_on}") == f"{int(bool(place))}\n"
-    assert ("no terminfo description" in terminal.text()) == (not place)
+    assert terminal.tmux("display", "-p", "#{alternate_on}") == "1\n"
