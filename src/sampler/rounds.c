@@ -1,6 +1,7 @@
 #include "sampler/rounds.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -207,8 +208,10 @@ static int64_t do_chores(struct pp_rounds *rounds)
                             MIN(pp_moment_last_known(&member->moment), now));
     }
     PP_CLEAR(rounds->visits);
-    if (rounds->renewal_due)
+    if (rounds->renewal_due) {
         pp_scout_renew(&rounds->scout);
+        malloc_trim(0); /* Or the process would keep the size of its busiest moment. */
+    }
     rounds->renewal_due = false;
     if (now - rounds->reviewed_at >= REVIEW_INTERVAL)
         review_costs(rounds, now);

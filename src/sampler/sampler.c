@@ -141,7 +141,7 @@ bool pp_sampler_stop(struct pp_sampler *sampler, struct pp_error *error)
 
 /* A profile never forgets a name or a stack. Past this many that a window did not need, the
  * sampler starts afresh, so that months of windows take no more memory than minutes. */
-enum { SPARE_ENTRIES = 8000 };
+enum { SPARE_ENTRIES = 4000 };
 
 static ptrdiff_t entries(const struct pp_profile *profile)
 {

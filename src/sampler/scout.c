@@ -264,7 +264,9 @@ bool pp_scout_start(struct pp_scout *scout, struct pp_context *context,
         if (root) {
             scout->options.pid = root->pid;
             pp_process_close(root);
+            pp_fail(error, PP_ERROR_GONE, "process %d has exited", options->pid);
         }
+        note_refusal(scout, error); /* Unless an attempt finds a more telling reason. */
     }
     if (options->pid)
         add_member(scout, scout->options.pid, true, options->launched);
