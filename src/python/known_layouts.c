@@ -135,7 +135,9 @@ bool pp_layout_read(const struct pp_memory *memory, uint64_t runtime,
     if (!known->gil_base_at)
         return true;
     char published[PUBLISHED_SIZE];
-    if (!pp_read(memory, runtime, published, sizeof published))
+    /* While the loader is at work, another part of the file can be at that address. */
+    if (!pp_read(memory, runtime, published, sizeof published) ||
+        memcmp(published, "xdebugpy", 8) != 0)
         return pp_fail(error, PP_ERROR_NOT_PYTHON, "is not loaded yet");
 
     union fields fields = {*layout};

@@ -96,6 +96,21 @@ TEST(what_the_target_publishes_wins)
     fake_memory_free(published.fake);
 }
 
+TEST(a_half_loaded_library_is_not_called_unsupported)
+{
+    const struct published published = publish_3_14();
+    const struct pp_memory *memory = &published.fake->memory;
+    struct pp_version version;
+    assert_true(pp_published_version(memory, published.runtime, &version));
+    fake_write_u64(published.fake, published.runtime, 0);
+    fake_write_u64(published.fake, published.frame_previous, 0);
+    struct pp_layout layout;
+    struct pp_error error;
+    assert_false(pp_layout_read(memory, published.runtime, &version, &layout, &error));
+    assert_int_equal(error.kind, PP_ERROR_NOT_PYTHON);
+    fake_memory_free(published.fake);
+}
+
 TEST(what_cannot_be_followed_is_refused)
 {
     for (int fault = 0; fault < 4; fault++) {
@@ -116,6 +131,7 @@ int main(void)
         cmocka_unit_test(parses_only_what_sys_version_holds),
         cmocka_unit_test(a_layout_tells_what_its_version_lacks),
         cmocka_unit_test(what_the_target_publishes_wins),
+        cmocka_unit_test(a_half_loaded_library_is_not_called_unsupported),
         cmocka_unit_test(what_cannot_be_followed_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
