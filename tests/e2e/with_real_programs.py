@@ -78,10 +78,10 @@ def compare(request, stage, folder, mode):
 
 
 @pytest.fixture
-def job(spawn):
+def job(spawn, folder):
     def job(*command):
         def run(prefix):
-            process = spawn([*prefix, *command])
+            process = spawn([*prefix, *command], env={"TMPDIR": str(folder)})
             return process.communicate(timeout=LONGEST_JOB)[0], process.returncode
 
         return run
