@@ -10,5 +10,6 @@ bool pp_call_is_fragile(long number)
 #endif
     return number == SYS_epoll_pwait || number == SYS_epoll_pwait2 ||
            number == SYS_rt_sigtimedwait || number == SYS_semop || number == SYS_semtimedop ||
-           number == SYS_io_getevents || number == SYS_io_uring_enter;
+           number == SYS_io_getevents || number == SYS_io_uring_enter || number == SYS_write ||
+           number == SYS_writev || number == SYS_sendto || number == SYS_sendmsg;
 }

@@ -32,7 +32,7 @@ enum pp_interruption {
 enum pp_interruption pp_interruption_of_stop(const struct user_regs_struct *stopped,
                                              const struct pp_memory *code);
 
-/* Whether a stop always makes this system call fail, if it sleeps. */
+/* Whether a stop makes this system call fail, or write only part of its data, if it sleeps. */
 bool pp_call_is_fragile(long number);
 
 /* A return address as it was before pointer authentication signed it. */

@@ -128,6 +128,10 @@ struct pp_thread {
     struct {
         bool fragile; /* It makes system calls that a stop can make fail. */
         int64_t sleeps, cpu_at_waking, retry_at;
+        struct {
+            pp_id key;
+            int value;
+        } * sightings; /* At work without the GIL, by location. */
     } pause;
     struct {
         uint64_t stack_end;

@@ -8,7 +8,10 @@
 #define PATIENCE (20 * PP_MILLISECOND)
 #define PATIENCE_AT_FIRST (200 * PP_MILLISECOND)
 #define LONG_STRETCH (5 * PP_MILLISECOND)
+#define SHORT_STRETCH (500 * PP_MICROSECOND)
 #define RETRY_AFTER_REFUSAL (100 * PP_MILLISECOND)
+
+enum { SIGHTINGS_TO_KNOW_A_LINE = 12 };
 
 /* For a thread that is known to stand still, so that one walk is enough. */
 static void capture_in_place(struct pp_target *target, struct pp_thread *thread, int64_t now)
@@ -54,27 +57,40 @@ static bool is_running(struct pp_target *target, struct pp_thread *thread)
     return call.running;
 }
 
-/* A stop that meets a thread on its way into epoll_wait or the like makes that call fail. A GIL
- * holder whose core we have is on no such way, and one in a long stretch of work hardly ever. */
-static bool is_safe_to_stop(struct pp_target *target, struct pp_thread *thread)
+/* Had the line made fragile calls, one of these sightings would have found it asleep in one. */
+static bool is_at_a_known_line(struct pp_target *target, struct pp_thread *thread)
+{
+    pp_id line = target->context->ledger.profile->stacks[thread->stack].key.location;
+    int sightings = hmget(thread->pause.sightings, line);
+    if (sightings < SIGHTINGS_TO_KNOW_A_LINE)
+        hmput(thread->pause.sightings, line, sightings + 1);
+    return sightings == SIGHTINGS_TO_KNOW_A_LINE;
+}
+
+/* A stop that meets a thread on its way into epoll_wait or the like makes that call fail, and one
+ * amid a large write cuts it short. A GIL holder whose core we have is in no such call, and a
+ * thread in a long stretch of work hardly ever. */
+static bool is_safe_to_stop(struct pp_target *target, struct pp_thread *thread, bool first_look)
 {
     bool displaced = thread->runs_python && thread->core == sched_getcpu() && !target->coarse_clock;
-    if (!thread->pause.fragile || displaced)
+    if (displaced || (!thread->pause.fragile &&
+                      (thread->runs_python || first_look || is_at_a_known_line(target, thread))))
         return true;
     int64_t sleeps = pp_task_count_sleeps(&thread->task);
     if (sleeps != thread->pause.sleeps || sleeps < 0) {
         thread->pause.sleeps = sleeps;
         thread->pause.cpu_at_waking = thread->clock.cpu;
     }
-    return thread->clock.cpu - thread->pause.cpu_at_waking >= LONG_STRETCH;
+    return thread->clock.cpu - thread->pause.cpu_at_waking >=
+           (thread->pause.fragile ? LONG_STRETCH : SHORT_STRETCH);
 }
 
 static bool stop(struct pp_target *target, struct pp_thread *thread, const struct pp_moment *moment,
                  struct user_regs_struct *registers)
 {
     struct pp_context *context = target->context;
-    if (moment->now < thread->pause.retry_at || !is_safe_to_stop(target, thread) ||
-        !is_running(target, thread))
+    if (moment->now < thread->pause.retry_at ||
+        !is_safe_to_stop(target, thread, moment->round < 0) || !is_running(target, thread))
         return false;
     enum pp_stop_result result =
         pp_stop_begin(&context->stopper, target->process->pid, &thread->task,

@@ -294,6 +294,7 @@ void pp_roster_drop_thread(struct pp_target *target, struct pp_thread *thread, i
     (void)hmdel(target->threads_by_inner_id, thread->inner_id);
     pp_task_close(&thread->task, 0);
     arrfree(thread->states);
+    hmfree(thread->pause.sightings);
     free(thread->name);
     free(thread);
 }

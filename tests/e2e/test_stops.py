@@ -120,6 +120,14 @@ def test_epoll_wait_hardly_ever_fails(start, record, library):
     assert ("EINTR" in summary) == bool(failed)
 
 
+def test_a_large_write_is_hardly_ever_cut_short(start, record):
+    """Under PYTHONUNBUFFERED, `print` would drop the rest."""
+    target = start("natives.py", "writing", stdin=PIPE)
+    record(target, "--native", rate=2000, seconds=1.5)
+    short, writes = map(int, target.finish("\n").output.split())
+    assert short <= 2 < writes
+
+
 @pytest.mark.two_cores
 def test_pause_gives_whole_stacks_from_a_core_out_of_reach(start, record):
     ours, theirs = apart()

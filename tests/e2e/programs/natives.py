@@ -134,6 +134,19 @@ def polling(loops, wait_us):
     print(failed, waits, flush=True)
 
 
+def writing():
+    """Makes large writes to a pipe, from a new thread each time. Once told to, prints how many were
+    cut short."""
+    import subprocess
+
+    reader = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0)
+    data, counts = bytes(8 << 20), []
+    ready()
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        in_thread(lambda: counts.append(reader.stdin.write(data))).join()
+    print(sum(count < len(data) for count in counts), len(counts), flush=True)
+
+
 def finding_gaps(seconds):
     """Once told to, prints the times for which it stood still, in nanoseconds."""
     import ctypes
