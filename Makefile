@@ -83,5 +83,6 @@ $(BUILD)/release/cmd/manual/manual.o $(BUILD)/sanitized/cmd/manual/manual.o: \
 	$(wildcard cmd/manual/completion.*) LICENSE
 
 include packaging/install.mk packaging/static/rules.mk
+include tests/fuzz/fuzz.mk
 
 -include $(shell find $(BUILD)/release $(BUILD)/sanitized -name '*.d' 2>/dev/null)

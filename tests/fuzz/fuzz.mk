@@ -1,0 +1,33 @@
+# Each tests/fuzz/fuzz_NAME.c is built twice:
+#   $(BUILD)/replay/NAME   by $(CC), to run the inputs that it is given
+#   $(BUILD)/fuzz/NAME     by clang, with libFuzzer
+FUZZ_CC ?= clang
+FUZZ_FLAGS ?= $(SANITIZERS) -fsanitize=float-cast-overflow -O1 -g
+FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SUPPORT := $(wildcard tests/fuzz/support/*.c)
+
+.PHONY: fuzzers replays
+fuzzers: $(FUZZ_NAMES:%=$(BUILD)/fuzz/%)
+replays: $(FUZZ_NAMES:%=$(BUILD)/replay/%)
+
+$(BUILD)/replay/%: $(call objects,sanitized,tests/fuzz/fuzz_%.c tests/fuzz/replay.c $(FUZZ_SUPPORT)) \
+		$(BUILD)/sanitized/libpyprof.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/fuzzed/%.o: %.c VERSION | generated
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(COMPILE_FLAGS) $(FUZZ_FLAGS) $(FUZZ_GUIDANCE) -MMD -MP -c -o $@ $<
+
+# The harness and the hash tables would only distract the search. stb_ds ends a struct in a short array.
+$(BUILD)/fuzzed/src/%.o: FUZZ_GUIDANCE = -fsanitize=fuzzer-no-link
+$(BUILD)/fuzzed/src/base/containers.o: FUZZ_GUIDANCE = -fno-sanitize=shift-base,bounds
+
+$(BUILD)/fuzzed/libpyprof.a: $(call objects,fuzzed,$(LIBRARY_SOURCES) $(FUZZ_SUPPORT))
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/fuzz_%.o $(BUILD)/fuzzed/libpyprof.a
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+-include $(shell find $(BUILD)/fuzzed -name '*.d' 2>/dev/null)
