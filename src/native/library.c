@@ -7,6 +7,7 @@
 
 #include "base/containers.h"
 #include "native/plumbing.h"
+#include "native/readable_name.h"
 #include "proc/mapped_file.h"
 #include "proc/memory_search.h"
 #include "proc/target_file.h"

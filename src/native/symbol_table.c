@@ -1,7 +1,5 @@
 #include "native/symbol_table.h"
 
-#include <libiberty/demangle.h>
-#include <setjmp.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -12,7 +10,7 @@
 enum {
     MAX_TABLE_SIZE = 256 << 20,
     MAX_SECTIONS = 4096,
-    MAX_NAME = 4096, /* The demanglers recurse, and use stack in proportion. */
+    MAX_NAME = 4096,
 };
 
 /* Of several names for a function, the public one is the plainest. */
@@ -120,47 +118,4 @@ void pp_symbol_table_free(struct pp_symbol_table *table)
     arrfree(table->symbols);
     free(table->names);
     *table = (struct pp_symbol_table){0};
-}
-
-struct demangling {
-    char text[MAX_NAME + 1];
-    size_t length;
-    jmp_buf when_full;
-};
-
-static void append(const char *text, size_t length, void *argument)
-{
-    struct demangling *name = argument;
-    if (length > MAX_NAME - name->length)
-        longjmp(name->when_full, 1); /* Each back reference can double a name, and the time. */
-    memcpy(name->text + name->length, text, length);
-    name->length += length;
-}
-
-static char *demangle(int (*demangler)(const char *, int, demangle_callbackref, void *),
-                      const char *symbol)
-{
-    struct demangling name = {.length = 0};
-    if (setjmp(name.when_full))
-        return NULL;
-    return demangler(symbol, DMGL_NO_OPTS, append, &name) && *name.text ? pp_strdup(name.text)
-                                                                        : NULL;
-}
-
-char *pp_readable_name(const char *symbol)
-{
-    char raw[MAX_NAME + 1];
-    snprintf(raw, sizeof raw, "%s", symbol);
-    /* Rust's older names are valid C++ ones, with a hash that only its own demangler drops. */
-    char *name = demangle(rust_demangle_callback, raw);
-    if (name || (name = demangle(cplus_demangle_v3_callback, raw)))
-        return name;
-    static const char *const SUFFIXES[] = {"@",          ".cold",     ".part", ".isra",
-                                           ".constprop", ".lto_priv", ".llvm", ".localalias"};
-    for (size_t i = 0; i < PP_COUNT(SUFFIXES); i++) {
-        char *suffix = strstr(raw, SUFFIXES[i]);
-        if (suffix && suffix != raw)
-            *suffix = '\0';
-    }
-    return pp_strdup(raw);
 }

@@ -26,7 +26,3 @@ void pp_symbol_table_read_bytes(struct pp_symbol_table *table, char *bytes, size
 const struct pp_symbol *pp_symbol_table_find(const struct pp_symbol_table *table, uint64_t address);
 
 void pp_symbol_table_free(struct pp_symbol_table *table);
-
-/* As the source spells it: demangled, without parameters, versions or the compiler's suffixes.
- * The caller frees it. */
-char *pp_readable_name(const char *symbol);

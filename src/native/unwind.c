@@ -16,6 +16,7 @@ enum {
 };
 /* A library can be unloaded, and another take its place. */
 #define LISTING_INTERVAL PP_SECOND
+#define MAX_STUDY_TIME (3 * PP_SECOND)
 
 void pp_stack_copy_take(struct pp_stack_copy *copy, const struct pp_memory *memory,
                         uint64_t stack_pointer, uint64_t end)
@@ -199,12 +200,22 @@ static bool step(struct pp_unwinder *unwinder, const struct pp_rule *rule,
     return step_with_care(unwinder, rule, copy, registers);
 }
 
+/* Each of thousands of frames can be made to take many milliseconds. The next walk goes further. */
+static bool has_studied_enough(int64_t *deadline)
+{
+    const int64_t used = pp_clock(CLOCK_THREAD_CPUTIME_ID);
+    if (!*deadline)
+        *deadline = used + MAX_STUDY_TIME;
+    return used > *deadline;
+}
+
 /* Returns whether every frame lay in a library. */
 static bool walk(struct pp_unwinder *unwinder, struct pp_registers registers,
                  const struct pp_stack_copy *copy, struct pp_native_stack *stack)
 {
     static const struct pp_rule no_rule = {.kind = PP_RULE_NONE};
     bool all_known = true, made_call = false, lost_stack_pointer = false;
+    int64_t study_deadline = 0;
     PP_CLEAR(stack->frames);
     stack->complete = false;
     while (arrlen(stack->frames) < MAX_FRAMES) {
@@ -217,6 +228,8 @@ static bool walk(struct pp_unwinder *unwinder, struct pp_registers registers,
             const struct pp_site *site = pp_library_site(frame.module->library, frame.address);
             if (!site) {
                 unwinder->before_work(unwinder->context, !frame.module->library->has_read_names);
+                if (has_studied_enough(&study_deadline))
+                    break;
                 site = pp_module_study(frame.module, frame.address);
             }
             frame.function = site->function;

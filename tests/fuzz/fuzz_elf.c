@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "native/imports.h"
+#include "native/readable_name.h"
 #include "native/unwind.h"
 #include "proc/elf_file.h"
 #include "proc/file_memory.h"
@@ -52,8 +53,9 @@ static void unwind_from(struct pp_unwinder *unwinder, uint64_t address, bool kno
         words[i] = i % 2 ? address + i : STACK + 8 * (i + 2);
     const struct pp_stack_copy copy = {STACK, sizeof words, (uint8_t *)words};
     struct pp_registers registers = {0};
-    const uint64_t values[] = {
-        [PP_STACK_POINTER] = STACK + 8, [PP_PROGRAM_COUNTER] = address, [PP_FRAME_POINTER] = words[0]};
+    const uint64_t values[] = {[PP_STACK_POINTER] = STACK + 8,
+                               [PP_PROGRAM_COUNTER] = address,
+                               [PP_FRAME_POINTER] = words[0]};
     for (int i = 0; i < PP_FRAME_POINTER + knows_frame_pointer; i++) {
         registers.values[pp_carried_registers[i]] = values[i];
         registers.known |= UINT64_C(1) << pp_carried_registers[i];
@@ -75,7 +77,7 @@ static void unwind(const struct pp_process *process, const struct pp_region *ima
                                    .interpreter_path = image->path,
                                    .libraries = &libraries,
                                    .before_work = forget_build_ids,
-.context = &libraries};
+                                   .context = &libraries};
     for (ptrdiff_t i = 0; i < MIN(arrlen(table.symbols), MAX_FUNCTIONS); i++)
         unwind_from(&unwinder, image->start + table.symbols[i].start + STEP, i % 2);
     pp_unwinder_free(&unwinder);
@@ -97,11 +99,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct pp_region image = fuzz_image();
     const struct pp_memory memory = {gather, &(struct loaded){data, size, image.start}};
     struct pp_process process = {.pid = FUZZ_PID,
-                                       .live_thread = FUZZ_PID,
-                                       .directory = fuzz_process_directory(),
-                                       .mem = fd,
-                                       .stacks = memory,
-                                       .heap = memory};
+                                 .live_thread = FUZZ_PID,
+                                 .directory = fuzz_process_directory(),
+                                 .mem = fd,
+                                 .stacks = memory,
+                                 .heap = memory};
     pp_runtime_find(&process, &(struct pp_runtime){0}, &error);
 
     const struct pp_memory contents = pp_file_memory(fd);

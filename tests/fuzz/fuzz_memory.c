@@ -131,10 +131,10 @@ static void read_interpreter(struct watcher *watcher, const struct pp_interprete
 
     struct pp_dict modules;
     uint64_t position = 0, key, value;
-    if (pp_dict_open(runtime,
-                     pp_read_word(runtime->heap,
-                                  interpreter->address + runtime->layout.interpreter.modules),
-                     &modules))
+    if (pp_dict_open(
+            runtime,
+            pp_read_word(runtime->heap, interpreter->address + runtime->layout.interpreter.modules),
+            &modules))
         pp_dict_next(&modules, &position, &key, &value);
 }
 
@@ -156,8 +156,9 @@ static void sample(struct watcher *watcher, int64_t pause)
     }
     read_interpreter(watcher, &interpreter);
     struct pp_thread_state state = {.next = first};
-    for (int i = 0; i < MAX_THREADS && pp_read_thread_state(runtime, runtime->heap,
-                                                            interpreter.address, state.next, &state);
+    for (int i = 0;
+         i < MAX_THREADS &&
+         pp_read_thread_state(runtime, runtime->heap, interpreter.address, state.next, &state);
          i++)
         walk(watcher, &state, i);
     read_tasks(watcher, interpreter.address, first);

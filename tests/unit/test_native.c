@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "native/imports.h"
 #include "native/interleave.h"
+#include "native/readable_name.h"
 #include "native/screening.h"
 #include "support/fake_memory.h"
 #include "support/unit.h"
@@ -24,6 +25,8 @@ TEST(names_read_as_the_source_spells_them)
     assert_readable("_ZN6shapes4GridIlE4fillEl.cold", "shapes::Grid<long>::fill");
     assert_readable("_ZN1r6engine6crunch17h0123456789abcdefE", "r::engine::crunch");
     assert_readable("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar");
+    assert_readable("_RNvNtCsFG1234_7mycrate7CFGNode3bar", "mycrate::CFGNode::bar");
+    assert_readable("_RINvC1a1bFG0_EuE", "a::b::<for<'a, 'b> fn()>");
     assert_readable("_Zbroken", "_Zbroken");
 }
 

@@ -92,7 +92,8 @@ static uint64_t new_generator(struct world *world, const char *type, uint64_t co
 {
     const struct pp_layout *layout = &world->runtime.layout;
     const uint64_t generator = new_object(world, type, 0, 128 + frame_size(layout));
-    const uint64_t frame = put_frame(world, frame_of(world, generator), 0, code, PP_OWNER_GENERATOR);
+    const uint64_t frame =
+        put_frame(world, frame_of(world, generator), 0, code, PP_OWNER_GENERATOR);
     const uint64_t stack = frame + layout->frame.locals;
     put(world, generator, layout->await.frame_object, frame);
     put_sized(world, generator, layout->generator.state, layout->generator.running - 1L, 1);
@@ -218,11 +219,12 @@ static uint64_t new_tasks_module(struct world *world, uint64_t state)
         new_instance(world, "TaskGroup", ITEMS(new_str(world, "_on_completed_fut"), futures[2]));
     put(world, tasks[2], layout->task.first_callback,
         new_holder(world, "method", layout->callback.method_self, group));
-    const uint64_t last = new_instance(
-        world, "Task",
-        ITEMS(new_str(world, "_coro"), coroutine, new_str(world, "_name"), new_str(world, "main"),
-              new_str(world, "_fut_waiter"), futures[2], new_str(world, "_state"),
-              new_str(world, "PENDING"), new_str(world, "_callbacks"), new_callbacks(world, gather)));
+    const uint64_t last =
+        new_instance(world, "Task",
+                     ITEMS(new_str(world, "_coro"), coroutine, new_str(world, "_name"),
+                           new_str(world, "main"), new_str(world, "_fut_waiter"), futures[2],
+                           new_str(world, "_state"), new_str(world, "PENDING"),
+                           new_str(world, "_callbacks"), new_callbacks(world, gather)));
     put(world, futures[2], layout->task.first_callback,
         new_holder(world, "method", layout->callback.method_self, last));
 
@@ -234,10 +236,11 @@ static uint64_t new_tasks_module(struct world *world, uint64_t state)
         }
     }
     world->innermost_task = tasks[0];
-    const uint64_t weak_set = new_instance(
-        world, "WeakSet", ITEMS(new_str(world, "data"), new_set(world, "set", ITEMS(tasks[0], last))));
-    return new_module(world, ITEMS(new_str(world, "_all_tasks"), weak_set, new_str(world, "gather"),
-                                   gather));
+    const uint64_t weak_set =
+        new_instance(world, "WeakSet",
+                     ITEMS(new_str(world, "data"), new_set(world, "set", ITEMS(tasks[0], last))));
+    return new_module(
+        world, ITEMS(new_str(world, "_all_tasks"), weak_set, new_str(world, "gather"), gather));
 }
 
 static uint64_t new_thread_state(struct world *world, uint64_t interpreter, uint64_t next)

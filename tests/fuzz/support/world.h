@@ -1,5 +1,6 @@
 /* The memory of a small, healthy Python program in each known layout, for a fuzzer to damage. It
- * has threads, frames, values of every kind that `dump` prints, and tasks that wait in every way. */
+ * has threads, frames, values of every kind that `dump` prints, and tasks that wait in every way.
+ */
 #pragma once
 
 #include "python/runtime.h"
