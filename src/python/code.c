@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "python/line_table.h"
 #include "python/objects.h"
 #include "python/source.h"
 
@@ -14,6 +13,7 @@ enum {
     MAX_FILENAME = 4096,
     MAX_LINE_TABLE = 16 << 20,
     MAX_CACHE_BYTES = 64 << 20,
+    MAX_BYTES_READ = 2 * MAX_CACHE_BYTES,
     MAX_FRAME_WORDS = 1 << 24,
     CODE_UNIT = 2,
     MAX_SPARE_CHECKS = 64,
@@ -69,6 +69,7 @@ static void release(struct pp_code *code)
     free(code->name);
     free(code->filename);
     free(code->line_table);
+    arrfree(code->line_marks);
     arrfree(code->notes);
 }
 
@@ -86,7 +87,9 @@ static bool refresh(struct pp_code_cache *cache, struct pp_code *code, int64_t n
     uint8_t header[MAX_HEADER];
     char name[MAX_NAME], filename[MAX_FILENAME];
     struct pp_code fresh = {.address = code->address, .first_seen = now, .trusted_until = now};
-    if (!read_header(runtime, code->address, header, &fresh.identity))
+    cache->bytes_read += MAX_HEADER;
+    if (cache->bytes_read > MAX_BYTES_READ ||
+        !read_header(runtime, code->address, header, &fresh.identity))
         return false;
 
     /* Without a version, equal pointers prove little: the strings' addresses are reused too. */
@@ -95,6 +98,7 @@ static bool refresh(struct pp_code_cache *cache, struct pp_code *code, int64_t n
         if (!pp_read_str(runtime, fresh.identity.name, name, sizeof name) ||
             !pp_read_str(runtime, fresh.identity.filename, filename, sizeof filename))
             return false;
+        cache->bytes_read += strlen(name) + strlen(filename);
         same = same && !strcmp(name, code->name) && !strcmp(filename, code->filename);
     }
     if (same) {
@@ -110,8 +114,12 @@ static bool refresh(struct pp_code_cache *cache, struct pp_code *code, int64_t n
     /* A table over the limit costs the function its lines, and nothing else. */
     fresh.line_table =
         pp_read_bytes(runtime, fresh.identity.line_table, MAX_LINE_TABLE, &fresh.line_table_size);
+    if (fresh.line_table_size <= MAX_LINE_TABLE)
+        cache->bytes_read += fresh.line_table_size;
     if (!fresh.line_table)
         fresh.line_table_size = 0;
+    fresh.line_marks =
+        pp_line_marks(layout->code.line_format, fresh.line_table, fresh.line_table_size);
     fresh.name = pp_strdup(name);
     fresh.filename = pp_strdup(filename);
     if (cache->sources)
@@ -137,7 +145,7 @@ struct pp_code *pp_code_get(struct pp_code_cache *cache, uint64_t address, uint6
     struct pp_code *code = hmget(cache->entries, address);
     if (!code) {
         struct pp_code first = {.address = address};
-        if (cache->bytes > 2 * (size_t)MAX_CACHE_BYTES || !refresh(cache, &first, now))
+        if (!refresh(cache, &first, now))
             return NULL;
         code = pp_alloc(sizeof *code);
         *code = first;
@@ -171,7 +179,7 @@ bool pp_code_recheck(struct pp_code_cache *cache, struct pp_code *code, int64_t 
 int32_t pp_code_line(const struct pp_code_cache *cache, const struct pp_code *code, int32_t offset)
 {
     return pp_line_at(cache->runtime->layout.code.line_format, code->line_table,
-                      code->line_table_size, code->first_line, offset);
+                      code->line_table_size, code->line_marks, code->first_line, offset);
 }
 
 void pp_code_cache_clear(struct pp_code_cache *cache)
@@ -187,6 +195,7 @@ void pp_code_cache_clear(struct pp_code_cache *cache)
 
 void pp_code_cache_trim(struct pp_code_cache *cache)
 {
+    cache->bytes_read = 0;
     if (cache->bytes > MAX_CACHE_BYTES)
         pp_code_cache_clear(cache);
 }

@@ -2,6 +2,7 @@
  * only for a while: for half as long as it has been seen to last. */
 #pragma once
 
+#include "python/line_table.h"
 #include "python/runtime.h"
 
 /* The caller's own note on one instruction, dropped with the code object. */
@@ -19,6 +20,7 @@ struct pp_code {
     int32_t frame_size;      /* What it takes of the data stack, or 0 where there is none. */
     uint8_t *line_table;
     size_t line_table_size;
+    struct pp_line_mark *line_marks;
     struct pp_code_note *notes;
 
     struct pp_code_identity {
@@ -41,6 +43,8 @@ struct pp_code_cache {
         struct pp_code *value;
     } * entries;
     size_t bytes;
+    size_t bytes_read;  /* Since the last trim, in vain too. */
+    size_t frames_held; /* By all the stacks that point into it. */
     /* Rises when an entry changes or goes, which voids what callers derived from any of them. */
     uint32_t epoch;
     int spare_checks;
@@ -59,6 +63,7 @@ bool pp_code_recheck(struct pp_code_cache *cache, struct pp_code *code, int64_t 
 
 int32_t pp_code_line(const struct pp_code_cache *cache, const struct pp_code *code, int32_t offset);
 
-/* Empties the cache if it has outgrown its bound. */
+/* Empties the cache if it has outgrown its bound. It reads only so much from one call to the next.
+ */
 void pp_code_cache_trim(struct pp_code_cache *cache);
 void pp_code_cache_clear(struct pp_code_cache *cache);

@@ -1,8 +1,7 @@
 #include "python/coroutine.h"
 
-#include <sys/param.h>
-
 #include "base/containers.h"
+#include "base/cycle.h"
 
 enum { CODE_UNIT = 2, YIELD_FROM = 72, RESUME_AFTER_YIELD_FROM = 2, MAX_WRAPPERS = 4 };
 
@@ -95,14 +94,15 @@ static enum pp_async_kind unwrap(struct pp_async_reader *reader, uint64_t *objec
 enum pp_awaits pp_follow_awaits(struct pp_async_reader *reader, uint64_t coroutine,
                                 struct pp_raw_frame **frames)
 {
-    uint64_t landmark = 0; /* Moves at each power of two, and so catches any cycle. */
+    struct pp_cycle cycle = {0};
     for (size_t depth = 0; arrlen(*frames) < PP_MAX_FRAMES; depth++) {
         enum pp_async_kind kind = unwrap(reader, &coroutine);
         if (kind != PP_KIND_COROUTINE && kind != PP_KIND_GENERATOR)
             return depth ? PP_AWAITS_SUSPENDED : PP_AWAITS_FOREIGN;
         struct link link;
         enum pp_awaits result = read_link(reader, coroutine, &link);
-        if (depth && (result != PP_AWAITS_SUSPENDED || !link.started || coroutine == landmark))
+        if (pp_cycle_closes(&cycle, coroutine) ||
+            (depth && (result != PP_AWAITS_SUSPENDED || !link.started)))
             return PP_AWAITS_TORN;
         if (result == PP_AWAITS_FINISHED)
             return result;
@@ -110,8 +110,6 @@ enum pp_awaits pp_follow_awaits(struct pp_async_reader *reader, uint64_t corouti
         if (result == PP_AWAITS_RUNNING || !link.started ||
             (kind == PP_KIND_GENERATOR && !delegates(&reader->runtime, &link)))
             return result;
-        if (powerof2(depth))
-            landmark = coroutine;
         coroutine = awaited(reader, link.frame.address);
     }
     return PP_AWAITS_TORN;

@@ -101,7 +101,8 @@ static uint64_t value_of(const struct pp_dict *dict, uint64_t index, const struc
 
 bool pp_dict_next(const struct pp_dict *dict, uint64_t *position, uint64_t *key, uint64_t *value)
 {
-    for (struct entry entry; read_entry(dict, *position, &entry);) {
+    const uint64_t end = *position + MAX_SCANNED;
+    for (struct entry entry; *position < end && read_entry(dict, *position, &entry);) {
         *key = entry.key;
         *value = value_of(dict, (*position)++, &entry);
         if (*key && *value)

@@ -21,7 +21,8 @@ bool pp_dict_open(const struct pp_runtime *runtime, uint64_t object, struct pp_d
 bool pp_dict_open_attributes(const struct pp_runtime *runtime, uint64_t object,
                              struct pp_dict *dict);
 
-/* Steps through the items in the order of their keys' insertion. Start with `position` at 0. */
+/* Steps through the items in the order of their keys' insertion. Start with `position` at 0.
+ * It gives up at a run of thousands of deleted ones. */
 bool pp_dict_next(const struct pp_dict *dict, uint64_t *position, uint64_t *key, uint64_t *value);
 
 /* These go by hash, and take a few reads however large the dict is. */

@@ -3,12 +3,17 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "base/cycle.h"
 
 enum {
     MAX_CHUNK_BYTES = 16 << 20,
     MAX_CHUNKS = 4096,
     MAX_BYTECODE_COPIES = 1 << 20,
     REPAIR_CANDIDATES = 3,
+    /* Any number of thread states can claim one deep chain. Once a process's stacks hold the first
+     * of these together, none grows past the second. */
+    MAX_FRAMES_HELD = 4000000,
+    SHALLOW = 128,
 };
 
 enum verdict {
@@ -26,6 +31,7 @@ struct walk {
     int64_t now;
     bool truncated;
     size_t unchanged; /* Root frames that `frames` already has. */
+    size_t chunks_left;
 };
 
 /* Fetches each chunk whole, which is cheaper and more consistent than a read for each frame. */
@@ -33,9 +39,10 @@ static bool read_chunks(struct walk *walk, uint64_t chunk, uint64_t top)
 {
     const struct pp_layout *layout = walk->layout;
     uint64_t data = (uint64_t)layout->chunk.data;
+    struct pp_cycle cycle = {0};
     for (bool newest = true; chunk && arrlen(walk->walker->chunks) < MAX_CHUNKS; newest = false) {
         const uint8_t *header = pp_snapshot_view(walk->snapshot, chunk, data);
-        if (!header)
+        if (!header || pp_cycle_closes(&cycle, chunk))
             return false;
         uint64_t previous = pp_u64_at(header, layout->chunk.previous);
         uint64_t end = newest ? top : chunk + data + 8 * pp_u64_at(header, layout->chunk.top);
@@ -92,13 +99,14 @@ static bool follow_chain(struct walk *walk, uint64_t address)
     const uint64_t extent = frame_extent(&layout);
     struct pp_walker *walker = walk->walker;
     size_t count = 0, capacity = arrcap(walker->chain);
-    uint64_t landmark = 0; /* Moves at each power of two, and so catches any cycle. */
-    for (; address && count < PP_MAX_FRAMES; count++) {
+    const size_t most = walk->codes->frames_held < MAX_FRAMES_HELD
+                            ? PP_MAX_FRAMES
+                            : MAX(arrlenu(walk->frames->items), SHALLOW);
+    struct pp_cycle cycle = {0};
+    for (; address && count < most; count++) {
         const uint8_t *bytes = pp_snapshot_view(walk->snapshot, address, extent);
-        if (!bytes || address == landmark)
+        if (!bytes || pp_cycle_closes(&cycle, address))
             return false;
-        if (powerof2(count))
-            landmark = address;
         if (count == capacity) {
             arrsetlen(walker->chain, count + 1);
             capacity = arrcap(walker->chain);
@@ -163,25 +171,29 @@ bool pp_frame_resolve(struct pp_code_cache *codes, int64_t now, struct pp_frame 
     return resolve_frame(&walk, frame) >= 0;
 }
 
-static const struct pp_data_chunk *chunk_of(const struct walk *walk, uint64_t address)
+/* Searches from the chunk that it found last towards newer ones, as the frames of a regular chain
+ * go. A whole chain thus passes over the chunks once. */
+static const struct pp_data_chunk *chunk_of(struct walk *walk, uint64_t address)
 {
-    PP_EACH (chunk, walk->walker->chunks)
+    for (; walk->chunks_left; walk->chunks_left--) {
+        const struct pp_data_chunk *chunk = &walk->walker->chunks[walk->chunks_left - 1];
         if (address >= chunk->start && address < chunk->end)
             return chunk;
+    }
     return NULL;
 }
 
 /* Frames on the data stack start at its very bottom, and each lies above its caller. A gap
  * between them is a frame that is being torn down, whose locals' finalizers are running. */
-static bool lies_in_order(const struct walk *walk, uint64_t floor, uint64_t address, int32_t size)
+static bool lies_in_order(struct walk *walk, uint64_t floor, uint64_t address, int32_t size)
 {
+    const struct pp_data_chunk *below = floor ? chunk_of(walk, floor - 1) : NULL;
     const struct pp_data_chunk *chunk = chunk_of(walk, address);
     if (!chunk || address + (uint64_t)size > chunk->end)
         return false;
     if (!floor)
         return walk->truncated || address == arrlast(walk->walker->chunks).start;
-    const struct pp_data_chunk *below = chunk_of(walk, floor - 1);
-    return below == chunk ? address >= floor : below > chunk;
+    return below != chunk || address >= floor;
 }
 
 static size_t count_unchanged(struct walk *walk)
@@ -214,6 +226,7 @@ static enum verdict examine(struct walk *walk, uint64_t leaf)
     walk->unchanged = count_unchanged(walk);
     uint64_t floor = walk->unchanged ? walk->frames->items[walk->unchanged - 1].floor : 0;
     bool regular = true;
+    walk->chunks_left = arrlenu(walker->chunks);
     PP_CLEAR(walker->resolved);
     for (size_t i = walk->unchanged; i < length; i++) {
         struct pp_frame frame = {.raw = walker->chain[length - 1 - i]};
@@ -238,10 +251,12 @@ static enum verdict examine(struct walk *walk, uint64_t leaf)
 /* The newest frames on the data stack that have started to run, newest first. */
 static size_t newest_started(struct walk *walk, uint64_t found[REPAIR_CANDIDATES])
 {
-    size_t count = 0;
+    size_t count = 0, seen = 0;
     for (size_t i = MIN(arrlenu(walk->walker->chunks), 2); i--;) {
         struct pp_data_chunk chunk = walk->walker->chunks[i];
         for (uint64_t address = chunk.start; address < chunk.end;) {
+            if (++seen > PP_MAX_FRAMES)
+                return 0;
             struct pp_frame frame = {0};
             int32_t size = read_frame(walk, address, &frame.raw) ? resolve_frame(walk, &frame) : -1;
             if (size <= 0)
@@ -307,6 +322,8 @@ static void commit(const struct walk *walk)
     frames->noted = walk->truncated == frames->truncated ? MIN(frames->noted, walk->unchanged) : 0;
     frames->truncated = walk->truncated;
     frames->epoch = walk->codes->epoch;
+    frames->held = &walk->codes->frames_held;
+    *frames->held += walk->unchanged + arrlenu(resolved) - arrlenu(frames->items);
     arrsetlen(frames->items, walk->unchanged);
     PP_EACH (frame, resolved)
         arrput(frames->items, *frame);
@@ -317,7 +334,7 @@ enum pp_walk_result pp_walk(struct pp_walker *walker, struct pp_code_cache *code
                             struct pp_frames *frames)
 {
     const struct pp_layout *layout = &codes->runtime->layout;
-    struct walk walk = {walker, &walker->snapshot, codes, layout, frames, now, false, 0};
+    struct walk walk = {walker, &walker->snapshot, codes, layout, frames, .now = now};
     const uint8_t *state =
         pp_snapshot_view(walk.snapshot, thread_state, (uint64_t)layout->thread.size);
     if (!state || pp_u64_at(state, layout->thread.id) != id)
@@ -357,6 +374,8 @@ void pp_walker_free(struct pp_walker *walker)
 
 void pp_frames_free(struct pp_frames *frames)
 {
+    if (frames->held)
+        *frames->held -= arrlenu(frames->items);
     arrfree(frames->items);
     *frames = (struct pp_frames){0};
 }

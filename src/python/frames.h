@@ -30,6 +30,7 @@ struct pp_frames {
     size_t noted;           /* How many items still deserve the note that the caller gave them. */
     size_t kept;            /* How many were the same calls in the walk before. */
     uint64_t cframe;        /* That of the innermost eval loop, where there are any. */
+    size_t *held;           /* The count in the code cache, which must outlast these. */
     uint32_t epoch;
     bool truncated; /* The root end is missing. */
     bool attached;  /* Its thread is running Python; only free-threaded builds need this. */

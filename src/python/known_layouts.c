@@ -4,14 +4,6 @@
 
 #include "base/resource.h"
 
-#if defined(__x86_64__)
-#define LAYOUTS "offsets/x86_64/all.inc"
-#elif defined(__aarch64__)
-#define LAYOUTS "offsets/aarch64/all.inc"
-#else
-#error "No layouts have been measured for this architecture: see docs/python-versions.md"
-#endif
-
 enum {
     FIELD_COUNT = sizeof(struct pp_layout) / sizeof(int32_t),
     PUBLISHED_SIZE = 1024, /* Covers _Py_DebugOffsets; the runtime around it is much larger. */
@@ -45,7 +37,7 @@ static const struct known_layout {
 #define END                                                                                        \
     }                                                                                              \
     ,
-#include LAYOUTS
+#include PP_LAYOUTS
 };
 
 bool pp_published_version(const struct pp_memory *memory, uint64_t runtime,

@@ -6,6 +6,14 @@
 #include "python/layout.h"
 #include "python/version.h"
 
+#if defined(__x86_64__)
+#define PP_LAYOUTS "offsets/x86_64/all.inc"
+#elif defined(__aarch64__)
+#define PP_LAYOUTS "offsets/aarch64/all.inc"
+#else
+#error "No layouts have been measured for this architecture: see docs/python-versions.md"
+#endif
+
 /* False if the runtime does not begin with _Py_DebugOffsets. */
 bool pp_published_version(const struct pp_memory *memory, uint64_t runtime,
                           struct pp_version *version);

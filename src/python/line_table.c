@@ -2,24 +2,38 @@
  * Lines are summed without a sign, so that a garbled table wraps around instead of overflowing. */
 #include "python/line_table.h"
 
+#include "base/containers.h"
+
+enum { MARK_INTERVAL = 1024 };
+
+/* Each decoder goes on from `at` until it has passed `offset`, or has come to byte `end`. */
+struct search {
+    const uint8_t *table;
+    size_t size, end;
+    int64_t offset;
+};
+
 /* Pairs of steps: how far the next line's first instruction is, and how far that line. */
-static uint32_t from_lnotab(const uint8_t *table, size_t size, uint32_t line, int64_t offset)
+static struct pp_line_mark from_lnotab(struct search search, struct pp_line_mark at)
 {
-    for (size_t i = 0; i + 1 < size && (offset -= table[i]) >= 0; i += 2)
-        line += (int8_t)table[i + 1];
-    return line;
+    for (;
+         at.position + 1 < search.end && (at.offset += search.table[at.position]) <= search.offset;
+         at.position += 2)
+        at.lines += (int8_t)search.table[at.position + 1];
+    return at;
 }
 
 /* Pairs of a range's length and the step to its line. */
-static uint32_t from_ranges(const uint8_t *table, size_t size, uint32_t line, int64_t offset)
+static struct pp_line_mark from_ranges(struct search search, struct pp_line_mark at)
 {
     enum { NO_LINE = -128 };
-    for (size_t i = 0; i + 1 < size && offset >= 0; i += 2) {
-        if ((int8_t)table[i + 1] != NO_LINE)
-            line += (int8_t)table[i + 1];
-        offset -= table[i];
+    for (; at.position + 1 < search.end && at.offset <= search.offset; at.position += 2) {
+        const uint8_t *pair = search.table + at.position;
+        if ((int8_t)pair[1] != NO_LINE)
+            at.lines += (int8_t)pair[1];
+        at.offset += pair[0];
     }
-    return line;
+    return at;
 }
 
 /* Six bits a byte, lowest first; the sign is the lowest bit of the whole. */
@@ -35,31 +49,58 @@ static uint32_t signed_varint(const uint8_t *bytes, size_t size)
 }
 
 /* Entries of varying size. Only the first byte of each has its top bit set. */
-static uint32_t from_locations(const uint8_t *table, size_t size, uint32_t line, int64_t offset)
+static struct pp_line_mark from_locations(struct search search, struct pp_line_mark at)
 {
     enum { ONE_LINE = 10, NO_COLUMNS = 13, LONG_FORM = 14, CODE_UNIT = 2 };
-    for (size_t i = 0; i < size && offset >= 0; i++) {
-        if (!(table[i] & 0x80))
+    for (; at.position < search.end && at.offset <= search.offset; at.position++) {
+        const uint8_t *entry = search.table + at.position;
+        if (!(*entry & 0x80))
             continue;
-        const unsigned kind = table[i] >> 3 & 15;
+        const unsigned kind = *entry >> 3 & 15;
         if (kind == NO_COLUMNS || kind == LONG_FORM)
-            line += signed_varint(table + i + 1, size - i - 1);
+            at.lines += signed_varint(entry + 1, search.size - at.position - 1);
         else if (kind >= ONE_LINE && kind < NO_COLUMNS)
-            line += kind - ONE_LINE;
-        offset -= (int64_t)((table[i] & 7) + 1) * CODE_UNIT;
+            at.lines += kind - ONE_LINE;
+        at.offset += (int64_t)((*entry & 7) + 1) * CODE_UNIT;
     }
-    return line;
+    return at;
 }
 
-int32_t pp_line_at(enum pp_line_format format, const uint8_t *table, size_t size,
-                   int32_t first_line, int32_t offset)
+static struct pp_line_mark decode(enum pp_line_format format, struct search search,
+                                  struct pp_line_mark at)
 {
     switch (format) {
     case PP_LINES_LNOTAB:
-        return (int32_t)from_lnotab(table, size, first_line, offset);
+        return from_lnotab(search, at);
     case PP_LINES_RANGES:
-        return (int32_t)from_ranges(table, size, first_line, offset);
+        return from_ranges(search, at);
     default:
-        return (int32_t)from_locations(table, size, first_line, offset);
+        return from_locations(search, at);
     }
+}
+
+struct pp_line_mark *pp_line_marks(enum pp_line_format format, const uint8_t *table, size_t size)
+{
+    struct pp_line_mark *marks = NULL, at = {0};
+    for (size_t end = MARK_INTERVAL; end < size; end += MARK_INTERVAL) {
+        at = decode(format, (struct search){table, size, end, INT64_MAX}, at);
+        arrput(marks, at);
+    }
+    return marks;
+}
+
+int32_t pp_line_at(enum pp_line_format format, const uint8_t *table, size_t size,
+                   const struct pp_line_mark *marks, int32_t first_line, int32_t offset)
+{
+    size_t low = 0, high = arrlenu(marks);
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (marks[middle].offset <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct pp_line_mark start = low ? marks[low - 1] : (struct pp_line_mark){0};
+    return (int32_t)(first_line +
+                     decode(format, (struct search){table, size, size, offset}, start).lines);
 }

@@ -3,8 +3,12 @@
 #include <inttypes.h>
 
 #include "base/containers.h"
+#include "proc/ration.h"
 #include "python/objects.h"
 #include "python/task_waiter.h"
+
+/* For classes and attributes: a thousand for each of the tasks that can wait. */
+enum { MAX_LOOKUP_READS = 1000 * PP_MAX_WAITING_TASKS };
 
 static enum pp_awaits add_part(struct pp_async_reader *reader, uint64_t task, uint64_t coroutine,
                                struct pp_task_reading *reading)
@@ -57,14 +61,9 @@ static bool has_part(const struct pp_task_reading *reading, uint64_t task)
     return false;
 }
 
-void pp_read_task(struct pp_async_reader *reader, uint64_t helpers, uint64_t task,
-                  struct pp_task_reading *reading)
+static void add_waiters(struct pp_async_reader *reader, uint64_t helpers, uint64_t task,
+                        struct pp_task_reading *reading)
 {
-    pp_evidence_clear(&reader->evidence);
-    PP_CLEAR(reading->parts);
-    PP_CLEAR(reading->frames);
-    reading->truncated = false;
-    reading->status = read_own_part(reader, task, reading);
     while (reading->status < PP_TASK_DONE) {
         task = pp_task_waiter(reader, helpers, task);
         if (!task || has_part(reading, task)) /* Tasks can wait for each other for ever. */
@@ -78,6 +77,25 @@ void pp_read_task(struct pp_async_reader *reader, uint64_t helpers, uint64_t tas
         enum pp_awaits awaits = add_part(reader, task, coroutine, reading);
         if (awaits != PP_AWAITS_SUSPENDED && awaits != PP_AWAITS_FOREIGN)
             reading->status = PP_TASK_TORN;
+    }
+}
+
+void pp_read_task(struct pp_async_reader *reader, uint64_t helpers, uint64_t task,
+                  struct pp_task_reading *reading)
+{
+    pp_evidence_clear(&reader->evidence);
+    PP_CLEAR(reading->parts);
+    PP_CLEAR(reading->frames);
+    reading->truncated = false;
+    struct pp_ration ration = {reader->runtime.heap, MAX_LOOKUP_READS};
+    const struct pp_memory rationed = pp_rationed(&ration);
+    reader->runtime.heap = &rationed;
+    reading->status = read_own_part(reader, task, reading);
+    add_waiters(reader, helpers, task, reading);
+    reader->runtime.heap = ration.source;
+    if (!ration.reads_left) {
+        reading->status = PP_TASK_TORN;
+        hmfree(reader->kinds); /* The last ones were judged unseen. */
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/cycle.h"
 #include "sampler/borrowed.h"
 
 enum {
@@ -169,10 +170,11 @@ void pp_roster_drop_state(struct pp_target *target, struct pp_watched_state *sta
 
 /* The list is newest first, so the first state that we know ends the new ones. */
 static void add_new_states(struct pp_target *target, struct pp_watched_interpreter *interpreter,
-                           uint64_t address)
+                           uint64_t address, int *steps)
 {
     bool listed = false;
-    for (int count = 0; address && count < MAX_STATES; count++) {
+    struct pp_cycle cycle = {0};
+    while (address && !pp_cycle_closes(&cycle, address) && (*steps)++ < MAX_STATES) {
         pp_guest_mind_the_time(&target->context->guest);
         struct pp_thread_state python;
         if (!pp_read_thread_state(&target->runtime, &target->process->stacks,
@@ -258,6 +260,7 @@ bool pp_roster_discover_states(struct pp_target *target)
     const struct pp_memory *memory = &target->process->stacks;
     struct pp_watched_interpreter **current = NULL;
     uint64_t address = pp_first_interpreter(&target->runtime, memory), previous_id = UINT64_MAX;
+    int steps = 0; /* Along the lists of all interpreters together. */
     for (int count = 0; address && count < MAX_INTERPRETERS; count++) {
         struct pp_interpreter python = {0};
         uint64_t first_state;
@@ -267,7 +270,7 @@ bool pp_roster_discover_states(struct pp_target *target)
             previous_id = python.id;
             struct pp_watched_interpreter *interpreter = claim_interpreter(target, &python);
             arrins(current, 0, interpreter);
-            add_new_states(target, interpreter, first_state);
+            add_new_states(target, interpreter, first_state, &steps);
         }
         address = python.next;
     }

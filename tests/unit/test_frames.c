@@ -225,6 +225,20 @@ TEST(garbage_never_does_more_than_fail_a_walk)
     assert_true(failures > 100 && wholes > 100);
 }
 
+TEST(stacks_that_share_one_deep_chain_are_cut_once_they_hold_millions_of_frames)
+{
+    for (int i = 0; i < 150; i++)
+        call("deep");
+    t.codes.frames_held = 4000000;
+    assert_int_equal(walk(), PP_WALK_WHOLE);
+    assert_true(t.frames.truncated);
+    assert_int_equal(t.codes.frames_held, 4000000 + arrlen(t.frames.items));
+    pp_frames_free(&t.frames);
+    assert_int_equal(t.codes.frames_held--, 4000000);
+    assert_int_equal(walk(), PP_WALK_WHOLE);
+    assert_int_equal(arrlen(t.frames.items), 150);
+}
+
 int main(void)
 {
 #define WALK_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -235,6 +249,7 @@ int main(void)
         WALK_TEST(a_generator_that_has_yielded_is_not_a_whole_stack),
         WALK_TEST(a_popped_frame_is_gone),
         WALK_TEST(a_cycle_costs_a_sample),
+        WALK_TEST(stacks_that_share_one_deep_chain_are_cut_once_they_hold_millions_of_frames),
         WALK_TEST(another_thread_state_at_the_address_is_noticed),
         WALK_TEST(new_code_at_an_old_address_gets_its_own_name),
         WALK_TEST(garbage_never_does_more_than_fail_a_walk),

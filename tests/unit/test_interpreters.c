@@ -145,9 +145,9 @@ static void check_lines(struct reader *reader)
     uint8_t *table =
         pp_read_bytes(runtime, pp_u64_at(code, layout->code.line_table), 1 << 20, &size);
     assert_non_null(table);
-    assert_int_equal(pp_line_at(layout->code.line_format, table, size, first, -2), first);
+    assert_int_equal(pp_line_at(layout->code.line_format, table, size, NULL, first, -2), first);
     for (int32_t offset = 0; reader->rest; offset += 2)
-        assert_int_equal(pp_line_at(layout->code.line_format, table, size, first, offset),
+        assert_int_equal(pp_line_at(layout->code.line_format, table, size, NULL, first, offset),
                          number(reader));
     free(table);
 }

@@ -1,5 +1,5 @@
 /* Limits and garbage. test_interpreters.c has the real objects. */
-#include "base/resource.h"
+#include "base/containers.h"
 #include "base/text.h"
 #include "python/dict.h"
 #include "python/line_table.h"
@@ -117,7 +117,8 @@ TEST(any_line_step_is_read_back)
                 lines[units++] = line;
         }
         for (size_t i = 0; i < units; i++)
-            assert_int_equal(pp_line_at(PP_LINES_LOCATIONS, table, size, 1 << 28, 2 * i), lines[i]);
+            assert_int_equal(pp_line_at(PP_LINES_LOCATIONS, table, size, NULL, 1 << 28, 2 * i),
+                             lines[i]);
     }
 }
 
@@ -130,9 +131,27 @@ TEST(a_garbled_line_table_is_read_within_its_bounds)
         for (size_t i = 0; i < size; i++)
             table[i] = random_below(&seed, 256);
         const enum pp_line_format format = round % 3;
-        assert_int_equal(pp_line_at(format, table, size, INT32_MAX, -1), INT32_MAX);
-        assert_int_equal(pp_line_at(format, table, size, INT32_MAX, INT32_MAX),
-                         pp_line_at(format, table, size, INT32_MAX, 1 << 20));
+        assert_int_equal(pp_line_at(format, table, size, NULL, INT32_MAX, -1), INT32_MAX);
+        assert_int_equal(pp_line_at(format, table, size, NULL, INT32_MAX, INT32_MAX),
+                         pp_line_at(format, table, size, NULL, INT32_MAX, 1 << 20));
+    }
+}
+
+TEST(marks_in_a_long_line_table_change_no_line)
+{
+    unsigned seed = 6;
+    for (int round = 0; round < 30; round++) {
+        const size_t size = 1 + random_below(&seed, 6000);
+        PP_AUTO(pp_drop_memory) uint8_t *table = malloc(size);
+        for (size_t i = 0; i < size; i++)
+            table[i] = random_below(&seed, 2) ? random_below(&seed, 256) : 0;
+        const enum pp_line_format format = round % 3;
+        PP_AUTO(pp_drop_array) struct pp_line_mark *marks = pp_line_marks(format, table, size);
+        assert_int_equal(arrlen(marks), (size - 1) / 1024);
+        PP_EACH (mark, marks)
+            for (int32_t offset = mark->offset - 300; offset < mark->offset + 300; offset += 3)
+                assert_int_equal(pp_line_at(format, table, size, marks, 1, offset),
+                                 pp_line_at(format, table, size, NULL, 1, offset));
     }
 }
 
@@ -144,6 +163,7 @@ int main(void)
         cmocka_unit_test(garbage_gives_valid_text_or_nothing_in_bounded_time),
         cmocka_unit_test(any_line_step_is_read_back),
         cmocka_unit_test(a_garbled_line_table_is_read_within_its_bounds),
+        cmocka_unit_test(marks_in_a_long_line_table_change_no_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
