@@ -19,8 +19,10 @@ $(BUILD)/fuzzed/%.o: %.c VERSION | generated
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(COMPILE_FLAGS) $(FUZZ_FLAGS) $(FUZZ_GUIDANCE) -MMD -MP -c -o $@ $<
 
-# The harness and the hash tables would only distract the search. stb_ds ends a struct in a short array.
+# The harness and the hash tables would only distract the search, and tracing each comparison in a
+# line table of megabytes would stall it. stb_ds ends a struct in an array that it overruns by design.
 $(BUILD)/fuzzed/src/%.o: FUZZ_GUIDANCE = -fsanitize=fuzzer-no-link
+$(BUILD)/fuzzed/src/python/line_table.o: FUZZ_GUIDANCE += -fno-sanitize-coverage=trace-cmp
 $(BUILD)/fuzzed/src/base/containers.o: FUZZ_GUIDANCE = -fno-sanitize=shift-base,bounds
 
 $(BUILD)/fuzzed/libpyprof.a: $(call objects,fuzzed,$(LIBRARY_SOURCES) $(FUZZ_SUPPORT))

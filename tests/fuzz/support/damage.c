@@ -5,7 +5,7 @@
 #include "base/containers.h"
 #include "tests/fuzz/support/fuzz.h"
 
-enum { MAX_READS = 2000000, MAX_BYTES_READ = 512 << 20 };
+enum { MAX_READS = 4000000, MAX_BYTES_READ = 512 << 20 };
 
 static void copy_part(const struct damaged *damaged, uint64_t position, size_t size, uint8_t *into)
 {
@@ -15,8 +15,10 @@ static void copy_part(const struct damaged *damaged, uint64_t position, size_t s
          lead++) {
         if (lead->offset < offset || lead->offset + 8 > offset + size)
             continue;
-        const uint64_t pointer =
+        uint64_t pointer =
             pp_u64_at(damaged->bytes, (ptrdiff_t)lead->offset) + position - offset + lead->step;
+        if (lead->repetitions && position / WORLD_SIZE >= lead->repetitions)
+            pointer = 0;
         memcpy(into + lead->offset - offset, &pointer, sizeof pointer);
     }
 }
@@ -28,9 +30,11 @@ static size_t gather(void *context, const struct pp_range *ranges, size_t count,
     REQUIRE(++damaged->reads < MAX_READS);
     for (size_t i = 0; i < count; i++) {
         uint64_t position = ranges[i].address - WORLD_START, left = ranges[i].size;
-        if (left && (position >= extent || left > extent - position))
+        /* The kernel copies what it can before it fails. */
+        const uint64_t readable = position < extent ? MIN(left, extent - position) : 0;
+        REQUIRE((damaged->bytes_read += readable) < MAX_BYTES_READ);
+        if (readable < left)
             return i;
-        REQUIRE((damaged->bytes_read += left) < MAX_BYTES_READ);
         for (size_t size; left; position += size, left -= size, into = (char *)into + size) {
             size = MIN(left, WORLD_SIZE - position % WORLD_SIZE);
             copy_part(damaged, position, size, into);
@@ -76,7 +80,7 @@ void damaged_edit(struct damaged *damaged, struct edit edit)
     case EDIT_LEAD:
         if (damaged->lead_count < PP_COUNT(damaged->leads))
             damaged->leads[damaged->lead_count++] =
-                (struct lead){offset, edit.detail % 2 * WORLD_SIZE};
+                (struct lead){offset, edit.detail % 2 * WORLD_SIZE, (uint16_t)value};
         return;
     default:
         return;

@@ -11,7 +11,9 @@ struct edit {
         EDIT_ADD,
         EDIT_COPY,  /* From field `value`. */
         EDIT_BYTES, /* `detail` bytes further on. */
-        EDIT_LEAD,  /* In each repetition of the world, to that one or (`detail`) to the next. */
+        /* In each repetition of the world, to that one or (`detail`) to the next. After `value`
+         * of them, unless that is 0, to nothing. */
+        EDIT_LEAD,
         EDIT_KINDS
     } kind;
     uint8_t detail;
@@ -26,7 +28,7 @@ struct damaged {
     bool endless;
     uint8_t bytes[WORLD_SIZE];
     struct lead {
-        uint64_t offset, step;
+        uint64_t offset, step, repetitions;
     } leads[8];
     size_t lead_count;
     uint64_t reads, bytes_read;

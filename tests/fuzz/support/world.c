@@ -22,7 +22,7 @@ static const struct build {
 #define GIL_BASE(position)
 #define END }},
 /* clang-format on */
-#include "offsets/x86_64/all.inc"
+#include PP_LAYOUTS
 };
 
 static int32_t frame_size(const struct pp_layout *layout)
