@@ -284,6 +284,7 @@ static void build(struct world *world, const struct build *build)
     world->version = version;
     runtime->str_hash.rounds = runtime->layout.str.hash_rounds;
     runtime->address = new_block(world, PP_PAGE);
+    memcpy(world->bytes + (runtime->address - WORLD_START), "xdebugpy", 8);
     for (size_t i = 1; build->published[i].position; i++)
         put(world, runtime->address, build->published[i].position, build->published[i].value);
     runtime->code_type = new_type(world, "code", 0);
