@@ -22,7 +22,7 @@ from pprof import Profile, Samples
 
 MOST_UNREADABLE = 0.001
 LONGEST_JOB = 10 * PATIENCE
-REQUESTS, CLIENTS = 800, 4
+REQUESTS, CLIENTS = 2400, 4  # Each job takes seconds, so that one lost sample is within the limit.
 CPYTHON_TESTS = ["test_thread", "test_threading_local", "test_generators", "test_coroutines"]
 CPYTHON_TESTS += ["test_asyncgen", "test_gc", "test_asyncio.test_tasks", "test_threading"]
 CPYTHON_TESTS += ["test_subprocess"]

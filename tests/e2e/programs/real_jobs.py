@@ -17,7 +17,7 @@ def pools():
 
     for method in "fork", "forkserver", "spawn":
         with multiprocessing.get_context(method).Pool(3, maxtasksperchild=5) as pool:
-            print(method, pool.map(similarity, range(60), chunksize=2))
+            print(method, pool.map(similarity, range(150), chunksize=5))
 
 
 def arrays():
@@ -36,9 +36,9 @@ def arrays():
         ]
         return hashlib.sha256(b"".join(result.tobytes() for result in results)).hexdigest()
 
-    print(*map(digest, range(20)))
+    print(*map(digest, range(100)))
     with ThreadPoolExecutor(3) as threads:
-        print(*threads.map(digest, range(20)))
+        print(*threads.map(digest, range(100)))
 
 
 def aiohttp_site(descriptor):
@@ -54,7 +54,7 @@ def aiohttp_site(descriptor):
         return {"row": row, "price": f"{row / 7:.2f}"}
 
     async def price_list(request):
-        rows = await asyncio.gather(*map(price, range(50)))
+        rows = await asyncio.gather(*map(price, range(120)))
         text = await asyncio.to_thread(json.dumps, rows)
         return web.Response(text=text)
 
