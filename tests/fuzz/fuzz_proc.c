@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "proc/container.h"
 #include "proc/maps.h"
+#include "proc/pod.h"
 #include "proc/procfs.h"
 #include "proc/task.h"
 #include "proc/throttling.h"
@@ -44,6 +45,14 @@ static void parse_cgroups(const char *text)
     free(group.path);
 }
 
+static void parse_pod(void)
+{
+    struct pp_process process = {
+        .pid = FUZZ_PID, .live_thread = FUZZ_PID, .directory = fuzz_process_directory()};
+    const struct pp_pod pod = pp_pod_read(&process);
+    REQUIRE(!strpbrk(pod.container, "/ \n"));
+}
+
 /* Names from these files end up on a terminal. */
 static void show(const char *text)
 {
@@ -59,6 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const int fd = fuzz_file(data, size);
     parse_task_files();
     parse_cgroups(text);
+    parse_pod();
     pp_throttling_read(fd);
     pp_version_parse(text, &(struct pp_version){0});
     show(text);

@@ -32,7 +32,8 @@ struct pp_region fuzz_image(void)
 
 static int create_directory(void)
 {
-    static const char *const FILES[] = {"stat", "status", "sched", "schedstat", "syscall", "exe"};
+    static const char *const FILES[] = {"stat",    "status",    "sched", "schedstat",
+                                        "syscall", "mountinfo", "exe"};
     folder = pp_format("%s/pyprof-fuzz-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
     REQUIRE(mkdtemp(folder) && !atexit(remove_folder));
     const int directory = open(folder, O_DIRECTORY | O_CLOEXEC);
@@ -41,6 +42,7 @@ static int create_directory(void)
     PP_AUTO(pp_drop_memory) char *input = pp_format("/proc/self/fd/%d", fuzz_file_descriptor());
     for (size_t i = 0; i < PP_COUNT(FILES); i++)
         REQUIRE(!symlinkat(input, thread, FILES[i]));
+    REQUIRE(!symlinkat(input, directory, "status"));
     const struct pp_region image = fuzz_image();
     PP_AUTO(pp_drop_fd) int maps = openat(thread, "maps", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     REQUIRE(dprintf(maps, "%" PRIx64 "-%" PRIx64 " r-xp 0 0:0 %ju %s\n", image.start, image.end,
