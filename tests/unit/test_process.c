@@ -34,9 +34,10 @@ static void assert_gone(pid_t pid, const char *words)
 TEST(gathers_up_to_the_first_range_that_is_not_whole)
 {
     enum { COUNT = 3 * IOV_MAX, BAD = IOV_MAX + 7 };
+    const size_t page_size = (size_t)getpagesize();
     uint8_t *page =
-        mmap(NULL, 2 * PP_PAGE, PROT_WRITE | PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    munmap(page + PP_PAGE, PP_PAGE);
+        mmap(NULL, 2 * page_size, PROT_WRITE | PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munmap(page + page_size, page_size);
     static struct pp_range ranges[COUNT];
     static uint8_t expected[COUNT * 3], copy[COUNT * 3];
     size_t size = 0;
@@ -54,13 +55,13 @@ TEST(gathers_up_to_the_first_range_that_is_not_whole)
         memset(copy, 0, sizeof copy);
         assert_int_equal(memory->gather(memory->context, ranges, COUNT, copy), COUNT);
         assert_memory_equal(copy, expected, size);
-        ranges[BAD] = (struct pp_range){(uintptr_t)page + PP_PAGE - 1, 2};
+        ranges[BAD] = (struct pp_range){(uintptr_t)page + page_size - 1, 2};
         assert_int_equal(memory->gather(memory->context, ranges, COUNT, copy), BAD);
         assert_false(pp_read(memory, 0, copy, 1));
         assert_false(pp_read(memory, UINT64_MAX - 3, copy, 8));
     }
     pp_process_close(process);
-    munmap(page, PP_PAGE);
+    munmap(page, page_size);
 }
 
 static void *open_by_thread_id(void *unused)

@@ -45,14 +45,16 @@ def record_until(record):
 
 @pytest.fixture
 def native_stacks(record_until):
-    """All samples that reach the innermost function have these callers."""
+    """All running samples that reach the innermost function have these callers."""
 
     def native_stacks(target, *functions):
         def is_enough(profile):
             return profile.under(functions[-1]).cpu > 0.5 * profile.cpu > 0
 
         inside = record_until(target, is_enough, "--native").profile.under(functions[-1])
-        assert all(in_order(sample.functions, *functions) for sample in inside), inside
+        # A stop that comes late leaves the thread to be read as a sleeper, without its registers.
+        inside = inside.where(state="running")
+        assert inside and all(in_order(sample.functions, *functions) for sample in inside), inside
         return inside
 
     return native_stacks
@@ -196,7 +198,8 @@ WORKER = """
 import ctypes, time
 ctypes.CDLL(None).prctl(0x59616D61, 0, 0, 0, 0)
 def spin():
-    while time.process_time() < 4:
+    end = time.process_time() + 6
+    while time.process_time() < end:
         sum(range(10_000))
 spin()
 """
@@ -216,7 +219,8 @@ def test_yama_refuses_a_user_and_not_root(yama, stranger, pyprof, refusal, scope
 def test_yama_1_lets_a_user_record_a_command(yama, pyprof, folder, mode):
     yama(1)
     wrapped = ["sh", "-c", '"$@"; true', "sh", sys.executable, "-c", WORKER]
-    run = pyprof("record", *mode, "-o", "out.pb.gz", "--", *wrapped, prefix=UNPRIVILEGED).succeed()
+    arguments = ["record", *mode, "--rate", 5000, "-o", "out.pb.gz", "--", *wrapped]
+    run = pyprof(*arguments, prefix=UNPRIVILEGED).succeed()
     print(run.errors)
     spin = Profile.read(folder / "out.pb.gz").under("spin")
     assert spin.cpu > 1 and bool(spin.under("sum")) == bool(mode)
@@ -224,7 +228,7 @@ def test_yama_1_lets_a_user_record_a_command(yama, pyprof, folder, mode):
 
 def test_yama_1_lets_a_user_run_a_command_under_the_agent(yama, pyprof, folder):
     yama(1)
-    arguments = ["agent", "--output-dir", "out", "--", sys.executable, "-c", WORKER]
+    arguments = ["agent", "--rate", 5000, "--output-dir", "out", "--", sys.executable, "-c", WORKER]
     print(pyprof(*arguments, prefix=UNPRIVILEGED).succeed().errors)
     assert sum(Profile.read(path).under("spin").cpu for path in folder.rglob("*.pb.gz")) > 1
 
