@@ -130,8 +130,8 @@ static bool tick(struct pp_rounds *rounds, struct pp_visit *first, struct pp_vis
     if (!goes_on && !pp_pace_is_stall(now - deadline, context->ledger.period))
         return false;
     bool late = pp_guest_woke(&context->guest, deadline, now, on_target_core);
-    context->quality.late_ticks += late;
-    context->quality.busy_ticks += !first->member->pace.idle_since;
+    context->hopped_late = false;
+    bool busy = !first->member->pace.idle_since;
     /* A late tick lands where the target next enters the scheduler. While those are the exception,
      * the punctual ones tell better where CPU time goes. */
     bool doubtful = late && !pp_guest_is_crowded_out(&context->guest, now);
@@ -141,6 +141,8 @@ static bool tick(struct pp_rounds *rounds, struct pp_visit *first, struct pp_vis
             pp_guest_mind_the_time(&context->guest);
         look(rounds, visit, doubtful);
     }
+    context->quality.busy_ticks += busy || late || context->hopped_late;
+    context->quality.late_ticks += late || context->hopped_late;
     for (const struct pp_visit *visit = first; context->with_tasks && visit < end; visit++)
         pp_tasks_work(visit->member->target->tasks, &visit->member->moment);
     return goes_on;
