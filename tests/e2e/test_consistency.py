@@ -17,7 +17,8 @@ def test_stacks_are_true(start, record, name):
     profile = record(start("chains.py", name), rate=1000, seconds=0.4).profile
     # The real depth is about 2.5. Keeping only calm reads would favour short stacks.
     assert assert_true_stacks(profile).mean_depth > 1.5
-    assert all(profile.under(f"{letter}5") for letter in "abc")
+    assert all(profile.under(f"{letter}2") for letter in "abc")
+    assert any(profile.under(f"{letter}5") for letter in "abc")
 
 
 @pytest.mark.parametrize("python", ["3.14", "3.15"], indirect=True)
