@@ -47,8 +47,8 @@ struct pp_context {
     struct pp_walker walker;
     struct pp_sources *sources; /* NULL unless source text is wanted. */
     struct pp_batch batch;
-    int64_t resumes_from; /* While targets are opened anew: when they were closed. */
-    bool hopped_late;     /* In this tick. */
+    int64_t readings_hold_from; /* If not 0: when the time of targets that open now began. */
+    bool hopped_late;           /* In this tick. */
     bool may_stop;
     struct pp_stopper stopper;
     struct pp_native native;

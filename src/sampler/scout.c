@@ -272,7 +272,9 @@ bool pp_scout_start(struct pp_scout *scout, struct pp_context *context,
         add_member(scout, scout->options.pid, true, options->launched);
     if (watches_all(scout) || options->subprocesses)
         take_census(scout, pp_now(), true);
+    context->readings_hold_from = context->ledger.window_start;
     make_attempts(scout, pp_now(), INT64_MAX);
+    context->readings_hold_from = 0;
     enum pp_error_kind kind = scout->refusal.kind;
     bool refused = kind == PP_ERROR_DENIED || kind == PP_ERROR_UNSUPPORTED;
     if (arrlen(scout->attached) || options->launched ||
@@ -305,11 +307,11 @@ void pp_scout_renew(struct pp_scout *scout)
     struct pp_context *context = scout->context;
     const struct pp_quality before = context->quality;
     pp_guest_give_back(&context->guest);
-    context->resumes_from = pp_now();
+    context->readings_hold_from = pp_now();
     PP_AUTO(pp_drop_array) struct pp_member **closed = NULL;
     while (arrlen(scout->attached)) {
         arrput(closed, arrlast(scout->attached));
-        pp_scout_detach(scout, arrlast(closed), context->resumes_from);
+        pp_scout_detach(scout, arrlast(closed), context->readings_hold_from);
     }
     PP_AUTO(pp_profile_drop) struct pp_profile *old = context->ledger.profile;
     pp_task_ledger_take(&context->task_ledger, old, old);
@@ -319,7 +321,7 @@ void pp_scout_renew(struct pp_scout *scout)
     context->ledger.profile = fresh;
     PP_EACH (member, closed)
         try_to_attach(scout, *member, pp_now());
-    context->resumes_from = 0;
+    context->readings_hold_from = 0;
     context->quality.processes = before.processes;
     context->quality.threads = before.threads;
 }

@@ -263,7 +263,7 @@ void pp_tick_first(struct pp_target *target, int64_t cpu_at_start)
         pp_find_crowds(target);
     discover_states(target, now);
     pp_capture_gil(target);
-    int64_t from = context->resumes_from ? context->resumes_from : now;
+    int64_t from = context->readings_hold_from ? context->readings_hold_from : now;
     struct pp_moment moment = {.round = -1, .now = now, .from = from, .until = now};
     target->audited_until = now;
     target->hops_left = MAX_HOPS;
