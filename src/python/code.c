@@ -76,7 +76,7 @@ static void release(struct pp_code *code)
 static void trust(struct pp_code *code, int64_t now)
 {
     int64_t lasted = now - code->first_seen;
-    code->trusted_until = now + MIN(lasted / (code->address_was_reused ? 16 : 2), MAX_TRUST);
+    code->trusted_until = now + MIN(lasted / (code->address_was_reused ? 16 : 1), MAX_TRUST);
 }
 
 /* Makes `code` describe what is at its address now. */

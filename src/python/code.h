@@ -1,5 +1,5 @@
 /* Code objects by address. CPython reuses a freed one's address at once, so an entry is trusted
- * only for a while: for half as long as it has been seen to last. */
+ * only for a while: for as long again as it has been seen to last. */
 #pragma once
 
 #include "python/line_table.h"

@@ -147,7 +147,7 @@ static bool hop(struct pp_target *target, const struct pp_thread *thread, int co
     int64_t start = pp_now();
     if (!pp_guest_visit(guest, core))
         return false;
-    target->context->hopped_late |= pp_guest_arrived(guest, start);
+    target->context->came_late |= pp_guest_arrived(guest, start);
     return true;
 }
 

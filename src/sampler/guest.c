@@ -10,7 +10,6 @@
 
 #define SLICE (100 * PP_MICROSECOND) /* The shortest that the kernel grants. */
 #define MAX_STAY (170 * PP_MICROSECOND)
-#define LATE (150 * PP_MICROSECOND)
 #define SLOW_MOVE (30 * PP_MILLISECOND)
 #define TRAPPED (200 * PP_MILLISECOND)
 #define MAX_AVOIDANCE (5 * PP_SECOND)
@@ -136,7 +135,7 @@ void pp_guest_note_crowd(struct pp_guest *guest, int core)
 
 static bool note_lateness(struct pp_guest *guest, int64_t lateness)
 {
-    bool late = lateness > LATE;
+    bool late = lateness > PP_LATE;
     guest->late_share += (late - guest->late_share) / 64;
     if (guest->late_share > TOLERATED_LATE_SHARE &&
         !pp_guest_is_crowded_out(guest, guest->arrived)) {

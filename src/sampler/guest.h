@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 enum { PP_NO_CORE = -1 };
+enum { PP_LATE = 150000 }; /* Nanoseconds: more than waking an idle core takes. */
 
 struct pp_guest {
     cpu_set_t allowed; /* What pyprof started with, and never leaves. */

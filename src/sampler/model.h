@@ -48,7 +48,8 @@ struct pp_context {
     struct pp_sources *sources; /* NULL unless source text is wanted. */
     struct pp_batch batch;
     int64_t readings_hold_from; /* If not 0: when the time of targets that open now began. */
-    bool hopped_late;           /* In this tick. */
+    bool woke_late_elsewhere; /* In this tick, on what was to be another core than the target's. */
+    bool came_late;           /* In this tick, to a target's core. */
     bool may_stop;
     struct pp_stopper stopper;
     struct pp_native native;
@@ -198,6 +199,9 @@ struct pp_target {
     bool switched_since_audit;
     int64_t looked_round, previous_round;
 };
+
+/* A late tick lands where the target next enters the scheduler, so its sighting counts for less. */
+enum { PP_DOUBTFUL_WEIGHT_DIVISOR = 8 };
 
 /* The stretch of time for which one look stands. */
 struct pp_moment {

@@ -33,7 +33,7 @@ static void follow(struct pp_target *target, struct pp_thread *thread)
     int *home = target->parallel ? &thread->home : &target->home;
     if (thread->core == *home || thread->core == PP_NO_CORE) {
         target->ticks_away_from_home = 0;
-    } else if (thread->core == guest->pinned_to || *home == PP_NO_CORE ||
+    } else if (thread->core == sched_getcpu() || *home == PP_NO_CORE ||
                ++target->ticks_away_from_home >= TICKS_BEFORE_FOLLOWING || target->parallel) {
         target->ticks_away_from_home = 0;
         bool may_visit =
@@ -147,6 +147,12 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
         pp_capture(target, thread, suspect, moment->now) == PP_CAPTURE_MOVED_ON)
         return;
     struct pp_moment weighted = *moment;
+    /* It has come over to the core on which we were keeping out of its way, and made us wait. */
+    if (target->context->woke_late_elsewhere && thread->runs_python &&
+        thread->core == sched_getcpu()) {
+        weighted.weight /= PP_DOUBTFUL_WEIGHT_DIVISOR;
+        target->context->came_late = true;
+    }
     bool assumed = false;
     enum pp_state state = find_state(target, thread, &weighted.weight, &assumed);
     int64_t unreachable_if_lost = target->context->quality.unreachable_ticks;

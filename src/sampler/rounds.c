@@ -16,7 +16,7 @@
  */
 #define TOO_BUSY_FROM_AFAR 0.4
 
-enum { THREADS_PER_IDLE_POLL = 32, DOUBTFUL_WEIGHT_DIVISOR = 8 };
+enum { THREADS_PER_IDLE_POLL = 32 };
 
 /* Returns whether to go on. */
 static bool sleep_until(struct pp_rounds *rounds, int64_t deadline)
@@ -102,7 +102,7 @@ static void look(struct pp_rounds *rounds, const struct pp_visit *visit, bool do
     member->moment.round = rounds->number;
     member->moment.now = now;
     struct pp_moment moment = member->moment;
-    moment.weight /= doubtful ? DOUBTFUL_WEIGHT_DIVISOR : 1;
+    moment.weight /= doubtful ? PP_DOUBTFUL_WEIGHT_DIVISOR : 1;
     if (!member->target->gone)
         pp_tick(member->target, visit->core, moment);
     bool idle = pp_tick_is_idle(member->target);
@@ -130,10 +130,11 @@ static bool tick(struct pp_rounds *rounds, struct pp_visit *first, struct pp_vis
     if (!goes_on && !pp_pace_is_stall(now - deadline, context->ledger.period))
         return false;
     bool late = pp_guest_woke(&context->guest, deadline, now, on_target_core);
-    context->hopped_late = false;
+    context->came_late = late;
+    context->woke_late_elsewhere =
+        context->guest.keeping_off != PP_NO_CORE && now - deadline > PP_LATE;
     bool busy = !first->member->pace.idle_since;
-    /* A late tick lands where the target next enters the scheduler. While those are the exception,
-     * the punctual ones tell better where CPU time goes. */
+    /* While late ticks are the exception, the punctual ones tell better where CPU time goes. */
     bool doubtful = late && !pp_guest_is_crowded_out(&context->guest, now);
     move_round_to(rounds, now);
     for (const struct pp_visit *visit = first; visit < end; visit++) {
@@ -141,8 +142,8 @@ static bool tick(struct pp_rounds *rounds, struct pp_visit *first, struct pp_vis
             pp_guest_mind_the_time(&context->guest);
         look(rounds, visit, doubtful);
     }
-    context->quality.busy_ticks += busy || late || context->hopped_late;
-    context->quality.late_ticks += late || context->hopped_late;
+    context->quality.busy_ticks += busy || context->came_late;
+    context->quality.late_ticks += context->came_late;
     for (const struct pp_visit *visit = first; context->with_tasks && visit < end; visit++)
         pp_tasks_work(visit->member->target->tasks, &visit->member->moment);
     return goes_on;

@@ -142,10 +142,12 @@ bool pp_sampler_stop(struct pp_sampler *sampler, struct pp_error *error)
 /* A profile never forgets a name or a stack. Past this many that a window did not need, the
  * sampler starts afresh, so that months of windows take no more memory than minutes. */
 enum { SPARE_ENTRIES = 4000 };
+enum { STACKS_PER_ENTRY = 4 }; /* They are small, and a big program needs them again soon. */
 
 static ptrdiff_t entries(const struct pp_profile *profile)
 {
-    return hmlen(profile->stacks) + hmlen(profile->labels) + shlen(profile->strings);
+    return hmlen(profile->stacks) / STACKS_PER_ENTRY + hmlen(profile->labels) +
+           shlen(profile->strings);
 }
 
 struct pp_profile *pp_sampler_take(struct pp_sampler *sampler)
