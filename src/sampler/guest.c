@@ -9,7 +9,7 @@
 #include "base/containers.h"
 
 #define SLICE (100 * PP_MICROSECOND) /* The shortest that the kernel grants. */
-#define MAX_STAY (170 * PP_MICROSECOND)
+#define MAX_STAY (190 * PP_MICROSECOND)
 #define SLOW_MOVE (30 * PP_MILLISECOND)
 #define TRAPPED (200 * PP_MILLISECOND)
 #define MAX_AVOIDANCE (5 * PP_SECOND)

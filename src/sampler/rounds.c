@@ -154,7 +154,7 @@ static bool tick(struct pp_rounds *rounds, struct pp_visit *first, struct pp_vis
 static size_t first_visit(struct pp_rounds *rounds)
 {
     size_t count = arrlenu(rounds->visits);
-    int core = erand48(rounds->random) < 0.9
+    int core = erand48(rounds->random) < 0.96
                    ? rounds->context.guest.pinned_to
                    : rounds->visits[(size_t)nrand48(rounds->random) % count].core;
     for (size_t i = 0; i < count; i++)
