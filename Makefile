@@ -18,8 +18,8 @@ COMPILE_FLAGS := -std=gnu11 -pthread -fno-math-errno -D_GNU_SOURCE -DPP_VERSION=
 LIBRARIES := -pthread -lm -liberty -lresolv $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
 PROTOS := $(patsubst proto/%.proto,$(BUILD)/generated/%.pb-c.c,$(wildcard proto/*.proto))
-LIBRARY_SOURCES := $(wildcard src/*/*.c) $(PROTOS) $(BUILD)/generated/html_assets.c \
-	$(BUILD)/generated/plain_terminal.c
+LIBRARY_SOURCES := $(wildcard src/*/*.c src/*/*/*.c) $(PROTOS) \
+	$(BUILD)/generated/html_assets.c $(BUILD)/generated/plain_terminal.c
 COMMAND_SOURCES := $(wildcard cmd/*.c cmd/*/*.c)
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
@@ -71,11 +71,11 @@ $(BUILD)/generated/%.pb-c.c: proto/%.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=proto --c_out=$(@D) $<
 
-$(BUILD)/generated/html_assets.c: scripts/embed-page $(wildcard src/view/assets/*)
+$(BUILD)/generated/html_assets.c: scripts/embed-page $(wildcard src/view/html/assets/*)
 	@mkdir -p $(@D)
 	scripts/embed-page >$@
 
-$(BUILD)/generated/plain_terminal.c: src/view/plain_terminal.ti
+$(BUILD)/generated/plain_terminal.c: src/view/top/plain_terminal.ti
 	@mkdir -p $(@D)
 	text=$$(tic -I -0 -q -Q2 $<) && echo "const char plain_terminal[] = \"$$text\";" >$@
 

@@ -9,7 +9,7 @@
 #include "options.h"
 #include "sampler/inspect.h"
 #include "session.h"
-#include "view/dump.h"
+#include "view/dump/dump.h"
 
 struct dump_options {
     struct target_options target;

@@ -8,13 +8,13 @@
 #include "base/text.h"
 #include "command.h"
 #include "options.h"
-#include "proc/cgroups.h"
+#include "proc/containers/cgroups.h"
 #include "py_spy_options.h"
 #include "record_upload.h"
 #include "sampler/sampler.h"
 #include "session.h"
 #include "source.h"
-#include "view/summary.h"
+#include "view/summary/summary.h"
 
 #define ERASE_LINE "\r\033[K"
 #define UNWRAPPED(text) "\033[?7l" text "\033[?7h" /* A wrapped line could not be erased. */

@@ -13,8 +13,8 @@
 #include "command.h"
 #include "held_output.h"
 #include "py_spy_options.h"
-#include "view/screen.h"
-#include "view/summary.h"
+#include "view/summary/summary.h"
+#include "view/top/screen.h"
 
 #define KEYS "q quit  s sort  t time  l lines  p pause  r reset  w write"
 

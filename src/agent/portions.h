@@ -1,7 +1,7 @@
 /* Profiles kept apart by container. A set of them is an array of containers.h. */
 #pragma once
 
-#include "proc/cgroups.h"
+#include "proc/containers/cgroups.h"
 #include "profile/profile.h"
 
 /* Not `container`, which in Kubernetes is a name that scrapers add. */

@@ -7,7 +7,7 @@
 #include "python/source.h"
 #include "sampler/context.h"
 #include "sampler/scout.h"
-#include "sampler/task_dump.h"
+#include "sampler/tasks/dump.h"
 
 /* A bound on the time, and so on the memory, that a target can make its variables take. */
 #define TIME_FOR_LOCALS (3 * PP_SECOND)

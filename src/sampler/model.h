@@ -11,7 +11,7 @@
 #include "python/thread_names.h"
 #include "sampler/guest.h"
 #include "sampler/ledger.h"
-#include "sampler/task_ledger.h"
+#include "sampler/tasks/ledger.h"
 
 /* Several threads' plans, fetched in one call. */
 struct pp_batch {

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "sampler/tasks.h"
+#include "sampler/tasks/tasks.h"
 #include "sampler/tick.h"
 
 #define REVIEW_INTERVAL (250 * PP_MILLISECOND)

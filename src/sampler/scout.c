@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "native/imports.h"
-#include "proc/cgroups.h"
+#include "proc/containers/cgroups.h"
 #include "sampler/target.h"
 
 #define CENSUS_INTERVAL (20 * PP_MILLISECOND)

@@ -5,7 +5,7 @@
 
 #include "base/containers.h"
 #include "proc/census.h"
-#include "proc/container.h"
+#include "proc/containers/container.h"
 #include "proc/procfs.h"
 #include "python/runtime.h"
 

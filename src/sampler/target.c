@@ -8,7 +8,7 @@
 #include "base/containers.h"
 #include "sampler/native.h"
 #include "sampler/roster.h"
-#include "sampler/tasks.h"
+#include "sampler/tasks/tasks.h"
 #include "sampler/tick.h"
 
 static size_t gather_politely(void *context, const struct pp_range *ranges, size_t count,

@@ -10,7 +10,7 @@
 #include "sampler/crowds.h"
 #include "sampler/observe.h"
 #include "sampler/roster.h"
-#include "sampler/tasks.h"
+#include "sampler/tasks/tasks.h"
 
 enum {
     QUIET_TICKS_TO_COOL = 12,

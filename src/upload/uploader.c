@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "upload/google/orders.h"
 #include "upload/imports.h"
-#include "upload/orders.h"
 #include "upload/pyroscope.h"
 
 enum { CLOUD, PYROSCOPE };

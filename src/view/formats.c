@@ -5,8 +5,8 @@
 
 #include "base/containers.h"
 #include "profile/pprof.h"
-#include "view/exports.h"
-#include "view/html.h"
+#include "view/exports/exports.h"
+#include "view/html/html.h"
 #include "view/svg.h"
 
 static bool write_pprof(const struct pp_view *view, FILE *out, struct pp_error *error)

@@ -12,7 +12,7 @@
 enum { WIDTH = 1200, MARGIN = 12, HEADING = 62, ROW = 18, MOST_ROWS = 1000 };
 static const double NARROWEST_BOX = 0.5, LETTER = 6.65; /* Of an 11-pixel monospace font. */
 
-/* The colours of assets/theme.css. */
+/* The colours of html/assets/theme.css. */
 static const char STYLE[] =
     "text{font:11px ui-monospace,Menlo,'DejaVu Sans Mono',monospace;fill:#1b2028;white-space:pre}"
     ".heading{font:600 17px system-ui,sans-serif}"

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "tests/fuzz/support/fuzz.h"
-#include "upload/cloud.h"
+#include "upload/google/cloud.h"
 #include "upload/imports.h"
 #include "upload/parcel.h"
 #include "upload/pyroscope.h"

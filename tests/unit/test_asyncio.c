@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
 #include "base/containers.h"
-#include "python/task_registry.h"
-#include "python/tasks.h"
+#include "python/tasks/registry.h"
+#include "python/tasks/tasks.h"
 #include "support/fake_python.h"
 
 enum { OBJECT_SIZE = 512, SUSPENDED = -1 };

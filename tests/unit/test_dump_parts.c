@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/resource.h"
-#include "proc/container.h"
+#include "proc/containers/container.h"
 #include "proc/page_cache.h"
 #include "python/repr.h"
 #include "support/fake_python.h"

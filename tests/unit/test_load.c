@@ -4,7 +4,7 @@
 #include "profile/pprof.h"
 #include "support/profiles.h"
 #include "support/unit.h"
-#include "view/exports.h"
+#include "view/exports/exports.h"
 
 static struct pp_error error;
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "support/profiles.h"
 #include "support/unit.h"
-#include "view/summary.h"
+#include "view/summary/summary.h"
 
 static void add(struct pp_profile *profile, const char *frames, const char *state, int cpu_ms,
                 int wall_ms)

@@ -5,7 +5,7 @@
 #include "base/containers.h"
 #include "sampler/ledger.h"
 #include "sampler/stacks.h"
-#include "sampler/task_ledger.h"
+#include "sampler/tasks/ledger.h"
 
 static int64_t total(const struct pp_profile *profile, const char *leaf)
 {

@@ -1,5 +1,5 @@
 #include "base/resource.h"
-#include "proc/throttling.h"
+#include "proc/containers/throttling.h"
 #include "support/unit.h"
 
 #define V1_MOUNT(root)                                                                             \
