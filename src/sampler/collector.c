@@ -3,7 +3,7 @@
 #include "base/containers.h"
 #include "python/objects.h"
 
-enum { FRAMES_TESTED_FOR_CALLBACK = 6 };
+enum { FRAMES_TESTED_FOR_CALLBACK = 6, STATES_A_READ = 64 };
 
 const char *pp_collection_marker(const struct pp_collection *collection)
 {
@@ -56,13 +56,32 @@ ptrdiff_t pp_collector_boundary(const struct pp_target *target,
     return PP_NOT_IN_COLLECTION;
 }
 
-static bool is_attached(const struct pp_target *target, const struct pp_watched_state *state)
+static bool is_in_finalizer(const struct pp_target *target, const struct pp_watched_state *state)
 {
-    int32_t attached;
-    return pp_read(&target->process->stacks,
-                   state->address + (uint64_t)target->runtime.layout.thread.attached, &attached,
-                   sizeof attached) &&
-           attached == 1;
+    return pp_collector_boundary(target, state, &(struct pp_collection){0}) != PP_NOT_IN_COLLECTION;
+}
+
+/* Cold threads count too: one may have woken and begun to collect since the last audit. */
+static bool is_attached_alone(struct pp_target *target, const struct pp_watched_state *state)
+{
+    const struct pp_memory *memory = &target->process->stacks;
+    uint64_t offset = (uint64_t)target->runtime.layout.thread.attached;
+    for (ptrdiff_t i = hmlen(target->states); i;) {
+        struct pp_range fields[STATES_A_READ];
+        int32_t attached[STATES_A_READ];
+        size_t count = 0;
+        while (i && count < STATES_A_READ) {
+            const struct pp_watched_state *other = target->states[--i].value;
+            if (other != state && other->interpreter == state->interpreter)
+                fields[count++] = (struct pp_range){other->address + offset, sizeof(int32_t)};
+        }
+        for (size_t read = count ? memory->gather(memory->context, fields, count, attached) : 0;
+             read--;)
+            if (attached[read] == 1)
+                return false;
+        pp_guest_mind_the_time(&target->context->guest);
+    }
+    return true;
 }
 
 bool pp_collector_is(struct pp_target *target, const struct pp_thread *thread,
@@ -72,19 +91,29 @@ bool pp_collector_is(struct pp_target *target, const struct pp_thread *thread,
     if (pp_has(target->runtime.layout.gc.frame))
         return !arrlen(frames->items) ? !collection->frame
                                       : arrlast(frames->items).raw.address == collection->frame;
+    PP_EACH (other, target->hot)
+        PP_EACH (its, (*other)->states)
+            if (*other != thread && (*its)->interpreter == state->interpreter &&
+                is_in_finalizer(target, *its))
+                return false;
     /* Without a GIL, the others stop for the first part of a collection only. */
     bool goes_on = thread->was_collecting && frames->noted == arrlenu(frames->items);
-    PP_EACH (other, target->hot) {
-        if (*other == thread)
-            continue;
-        PP_EACH (its, (*other)->states) {
-            if ((*its)->interpreter != state->interpreter)
-                continue;
-            if (target->gil.enabled
-                    ? pp_collector_boundary(target, *its, collection) != PP_NOT_IN_COLLECTION
-                    : !goes_on && is_attached(target, *its))
-                return false;
-        }
-    }
-    return true;
+    return target->gil.enabled || goes_on || is_attached_alone(target, state);
+}
+
+bool pp_collector_sleeps_in_finalizer(struct pp_target *target, const struct pp_thread *thread)
+{
+    if (pp_has(target->runtime.layout.gc.frame) || !arrlen(thread->states))
+        return false;
+    const struct pp_watched_state *state = arrlast(thread->states);
+    struct pp_watched_interpreter *interpreter = state->interpreter;
+    /* Many threads can come to rest in one round. */
+    if (interpreter->not_collecting_in == target->looked_round)
+        return false;
+    int32_t collecting = 0;
+    uint64_t flag = interpreter->python.gc.address + (uint64_t)target->runtime.layout.gc.collecting;
+    if (pp_read(&target->process->stacks, flag, &collecting, sizeof collecting) && collecting)
+        return is_in_finalizer(target, state);
+    interpreter->not_collecting_in = target->looked_round;
+    return false;
 }

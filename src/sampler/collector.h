@@ -17,4 +17,7 @@ ptrdiff_t pp_collector_boundary(const struct pp_target *target,
 bool pp_collector_is(struct pp_target *target, const struct pp_thread *thread,
                      const struct pp_watched_state *state, const struct pp_collection *collection);
 
+/* Such a thread must stay hot, or those that run meanwhile would be taken for the collector. */
+bool pp_collector_sleeps_in_finalizer(struct pp_target *target, const struct pp_thread *thread);
+
 const char *pp_collection_marker(const struct pp_collection *collection);

@@ -72,7 +72,8 @@ struct pp_context {
 struct pp_watched_interpreter {
     struct pp_interpreter python;
     struct pp_thread_names *names;
-    bool listed; /* A walk of its thread states has reached the end. */
+    bool listed;               /* A walk of its thread states has reached the end. */
+    int64_t not_collecting_in; /* A round. */
 };
 
 /* A thread has one of these in each interpreter that it has entered. */

@@ -7,6 +7,7 @@
 #include "sampler/activity.h"
 #include "sampler/batch.h"
 #include "sampler/capture.h"
+#include "sampler/collector.h"
 #include "sampler/crowds.h"
 #include "sampler/observe.h"
 #include "sampler/roster.h"
@@ -146,6 +147,8 @@ static void retire_threads(struct pp_target *target, int64_t time)
                            thread->account.current.key.state == PP_STATE_BLOCKED;
         if (!thread->ended && !cools_early && thread->quiet_ticks < QUIET_TICKS_TO_COOL)
             continue;
+        if (!thread->ended && pp_collector_sleeps_in_finalizer(target, thread))
+            continue;
         arrdelswap(target->hot, i);
         if (thread->ended)
             pp_roster_drop_thread(target, thread, time, PP_THREAD_ENDED);
@@ -266,6 +269,7 @@ void pp_tick_first(struct pp_target *target, int64_t cpu_at_start)
     int64_t from = context->readings_hold_from ? context->readings_hold_from : now;
     struct pp_moment moment = {.round = -1, .now = now, .from = from, .until = now};
     target->audited_until = now;
+    target->looked_round = moment.round;
     target->hops_left = MAX_HOPS;
     if (arrlen(target->hot) >= THREADS_WORTH_A_PAGE_CACHE)
         target->name_pages = pp_page_cache_new(target->runtime.heap);
@@ -276,7 +280,8 @@ void pp_tick_first(struct pp_target *target, int64_t cpu_at_start)
         pp_observe(target, thread, true, &moment);
         if (context->on_first_reading)
             context->on_first_reading(context->listener, target, thread);
-        if (thread->account.current.key.state >= PP_STATE_BLOCKED && !thread->ended) {
+        if (thread->account.current.key.state >= PP_STATE_BLOCKED && !thread->ended &&
+            !pp_collector_sleeps_in_finalizer(target, thread)) {
             pp_roster_cool(thread);
             arrdelswap(target->hot, i);
             i--;
