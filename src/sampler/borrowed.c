@@ -4,7 +4,7 @@
 
 /* A thread's descriptor, its pthread_t, sits at the top of its C stack. */
 #define LARGEST_STACK (UINT64_C(256) << 20)
-enum { STACK_BYTES_SEARCHED = 32768, MAX_THREADS_SEARCHED = 256 };
+enum { STACK_BYTES_SEARCHED = 32768, MAX_THREADS_SEARCHED = 256, THREADS_IN_A_READS_TIME = 64 };
 
 bool pp_state_may_be_borrowed(const struct pp_target *target, const struct pp_watched_state *state)
 {
@@ -17,8 +17,9 @@ static bool has_own_stack(const struct pp_target *target, const struct pp_thread
     return thread->pthread && thread->task.tid != target->process->pid;
 }
 
-static struct pp_thread *thread_with_stack(struct pp_target *target, uint64_t address)
+static struct pp_thread *thread_with_stack(struct pp_target *target, uint64_t address, int *effort)
 {
+    *effort += (int)hmlen(target->threads) / THREADS_IN_A_READS_TIME;
     struct pp_thread *nearest = NULL;
     for (ptrdiff_t i = 0; i < hmlen(target->threads); i++) {
         struct pp_thread *thread = target->threads[i].value;
@@ -31,18 +32,20 @@ static struct pp_thread *thread_with_stack(struct pp_target *target, uint64_t ad
 
 /* Before 3.11 nothing points into the C stack, but the eval loop keeps its frame's address there.
  */
-static struct pp_thread *thread_with_frame(struct pp_target *target, uint64_t state)
+static struct pp_thread *thread_with_frame(struct pp_target *target, uint64_t state, int *effort)
 {
     const struct pp_layout *layout = &target->runtime.layout;
     const struct pp_memory *heap = target->runtime.heap;
     uint64_t root = 0, frame = pp_read_word(heap, state + (uint64_t)layout->thread.frame);
     for (int depth = 0; frame && depth < PP_MAX_FRAMES; depth++) {
+        ++*effort;
         root = frame;
         frame = pp_read_word(heap, frame + (uint64_t)layout->frame.previous);
     }
     PP_AUTO(pp_drop_memory) char *stack = pp_alloc(STACK_BYTES_SEARCHED);
     for (ptrdiff_t i = 0; root && i < hmlen(target->threads) && i < MAX_THREADS_SEARCHED; i++) {
         struct pp_thread *thread = target->threads[i].value;
+        *effort += STACK_BYTES_SEARCHED / PP_PAGE;
         if (has_own_stack(target, thread) &&
             pp_read(heap, thread->pthread - STACK_BYTES_SEARCHED, stack, STACK_BYTES_SEARCHED) &&
             memmem(stack, STACK_BYTES_SEARCHED, &root, sizeof root))
@@ -51,8 +54,9 @@ static struct pp_thread *thread_with_frame(struct pp_target *target, uint64_t st
     return NULL;
 }
 
-struct pp_thread *pp_find_borrower(struct pp_target *target, const struct pp_thread_state *state)
+struct pp_thread *pp_find_borrower(struct pp_target *target, const struct pp_thread_state *state,
+                                   int *effort)
 {
-    return state->c_stack ? thread_with_stack(target, state->c_stack)
-                          : thread_with_frame(target, state->address);
+    return state->c_stack ? thread_with_stack(target, state->c_stack, effort)
+                          : thread_with_frame(target, state->address, effort);
 }

@@ -168,7 +168,7 @@ struct pp_target {
         struct pp_watched_state *value;
     } * states;
     struct pp_state_key {
-        uint64_t address, id;
+        uint64_t key, id; /* By address, so that one which is made anew there is listed once. */
     } * unbound_states;
     struct {
         pid_t key;

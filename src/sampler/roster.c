@@ -12,9 +12,17 @@ enum {
     MAX_STATES = 200000,
     MAX_STATES_OF_A_THREAD = 64,
     MAX_BINDING_ATTEMPTS = 64,
+    MAX_BINDING_EFFORT = 100000,
 };
 #define FIRST_NAME_INTERVAL (250 * PP_MICROSECOND)
 #define LAST_NAME_INTERVAL (10 * PP_SECOND)
+
+/* One walk of all the lists. */
+struct walk {
+    int steps;
+    int effort;  /* Reads for binding, whose bounds would multiply with that of `steps`. */
+    bool listed; /* The kernel's threads. */
+};
 
 void pp_roster_heat(struct pp_target *target, struct pp_thread *thread)
 {
@@ -81,19 +89,19 @@ static struct pp_thread *thread_with_id(struct pp_target *target, pid_t inner_id
 }
 
 static struct pp_thread *thread_of(struct pp_target *target, const struct pp_thread_state *state,
-                                   bool borrowed, bool *listed)
+                                   bool borrowed, struct walk *walk)
 {
     if (borrowed) {
-        struct pp_thread *borrower = pp_find_borrower(target, state);
+        struct pp_thread *borrower = pp_find_borrower(target, state, &walk->effort);
         return borrower ? borrower : hmget(target->threads, target->process->pid);
     }
-    struct pp_thread *thread = thread_with_id(target, state->native_id, listed);
+    struct pp_thread *thread = thread_with_id(target, state->native_id, &walk->listed);
     /* Before 3.11 there is no native id, and after a fork from C it is still the parent's. */
     int32_t inner_id;
     if (!thread && state->pthread && pp_has(target->runtime.tid_offset) &&
         pp_read(target->runtime.heap, state->pthread + (uint64_t)target->runtime.tid_offset,
                 &inner_id, sizeof inner_id))
-        thread = thread_with_id(target, inner_id, listed);
+        thread = thread_with_id(target, inner_id, &walk->listed);
     return thread;
 }
 
@@ -117,18 +125,19 @@ static void unbind_state(struct pp_watched_state *state)
 }
 
 static void bind_state(struct pp_target *target, struct pp_watched_state *state,
-                       const struct pp_thread_state *python, bool *listed)
+                       const struct pp_thread_state *python, struct walk *walk)
 {
     /* Until it has frames, a state may still carry the ids of the thread that created it. */
-    if (!python->has_frames)
+    if (!python->has_frames || walk->effort > MAX_BINDING_EFFORT)
         return;
     bool borrowed = pp_state_may_be_borrowed(target, state);
-    struct pp_thread *thread = thread_of(target, python, borrowed, listed);
+    struct pp_thread *thread = thread_of(target, python, borrowed, walk);
     state->binding_attempts += !thread;
     if (!thread || thread == state->thread)
         return;
     unbind_state(state);
 
+    walk->effort += (int)arrlen(thread->states);
     /* A C thread that calls into Python leaves a dead state behind each time. */
     for (ptrdiff_t i = arrlen(thread->states); i--;) {
         struct pp_thread_state other;
@@ -170,11 +179,10 @@ void pp_roster_drop_state(struct pp_target *target, struct pp_watched_state *sta
 
 /* The list is newest first, so the first state that we know ends the new ones. */
 static void add_new_states(struct pp_target *target, struct pp_watched_interpreter *interpreter,
-                           uint64_t address, int *steps)
+                           uint64_t address, struct walk *walk)
 {
-    bool listed = false;
     struct pp_cycle cycle = {0};
-    while (address && !pp_cycle_closes(&cycle, address) && (*steps)++ < MAX_STATES) {
+    while (address && !pp_cycle_closes(&cycle, address) && walk->steps++ < MAX_STATES) {
         pp_guest_mind_the_time(&target->context->guest);
         struct pp_thread_state python;
         if (!pp_read_thread_state(&target->runtime, &target->process->stacks,
@@ -194,35 +202,35 @@ static void add_new_states(struct pp_target *target, struct pp_watched_interpret
             hmput(target->states, address, state);
             /* A subinterpreter's states wait until their threads are known from the main one. */
             if (!interpreter->python.id)
-                bind_state(target, state, &python, &listed);
+                bind_state(target, state, &python, walk);
             if (!state->thread)
-                arrput(target->unbound_states, ((struct pp_state_key){address, python.id}));
+                hmputs(target->unbound_states, ((struct pp_state_key){address, python.id}));
         }
         address = python.next;
     }
     interpreter->listed = true;
 }
 
-static void bind_unbound_states(struct pp_target *target)
+static void bind_unbound_states(struct pp_target *target, struct walk *walk)
 {
-    bool listed = false;
-    for (ptrdiff_t i = arrlen(target->unbound_states); i--;) {
+    walk->listed = false;
+    for (ptrdiff_t i = hmlen(target->unbound_states); i--;) {
         pp_guest_mind_the_time(&target->context->guest);
-        struct pp_state_key key = target->unbound_states[i];
-        struct pp_watched_state *state = hmget(target->states, key.address);
+        struct pp_state_key unbound = target->unbound_states[i];
+        struct pp_watched_state *state = hmget(target->states, unbound.key);
         struct pp_thread_state python;
-        if (state && state->id == key.id) {
+        if (state && state->id == unbound.id) {
             if (!reread(target, state, &python)) {
                 pp_roster_drop_state(target, state);
             } else {
-                bind_state(target, state, &python, &listed);
+                bind_state(target, state, &python, walk);
                 /* Another thread may borrow it next. */
                 if ((!state->thread && state->binding_attempts < MAX_BINDING_ATTEMPTS) ||
                     pp_state_may_be_borrowed(target, state))
                     continue;
             }
         }
-        arrdelswap(target->unbound_states, i);
+        (void)hmdel(target->unbound_states, unbound.key);
     }
 }
 
@@ -260,7 +268,7 @@ bool pp_roster_discover_states(struct pp_target *target)
     const struct pp_memory *memory = &target->process->stacks;
     struct pp_watched_interpreter **current = NULL;
     uint64_t address = pp_first_interpreter(&target->runtime, memory), previous_id = UINT64_MAX;
-    int steps = 0; /* Along the lists of all interpreters together. */
+    struct walk walk = {0};
     for (int count = 0; address && count < MAX_INTERPRETERS; count++) {
         struct pp_interpreter python = {0};
         uint64_t first_state;
@@ -270,7 +278,7 @@ bool pp_roster_discover_states(struct pp_target *target)
             previous_id = python.id;
             struct pp_watched_interpreter *interpreter = claim_interpreter(target, &python);
             arrins(current, 0, interpreter);
-            add_new_states(target, interpreter, first_state, &steps);
+            add_new_states(target, interpreter, first_state, &walk);
         }
         address = python.next;
     }
@@ -278,7 +286,7 @@ bool pp_roster_discover_states(struct pp_target *target)
         drop_interpreter(target, *vanished);
     arrfree(target->interpreters);
     target->interpreters = current;
-    bind_unbound_states(target);
+    bind_unbound_states(target, &walk);
     return arrlen(current);
 }
 
@@ -342,7 +350,7 @@ void pp_roster_free(struct pp_target *target)
     PP_EACH (interpreter, target->interpreters)
         drop_interpreter(target, *interpreter);
     arrfree(target->interpreters);
-    arrfree(target->unbound_states);
+    hmfree(target->unbound_states);
     arrfree(target->hot);
     hmfree(target->states);
     hmfree(target->threads);

@@ -275,8 +275,9 @@ static uint64_t new_interpreter(struct world *world)
     return interpreter;
 }
 
-static void build(struct world *world, const struct build *build)
+void world_build(struct world *world, size_t index)
 {
+    const struct build *build = &BUILDS[index];
     struct pp_runtime *runtime = &world->runtime;
     const struct pp_version version = {3, build->minor, 9, PP_FINAL, 0, build->free_threaded};
     struct pp_error error;
@@ -300,6 +301,6 @@ const struct world *world_get(size_t index)
 {
     static struct world worlds[PP_COUNT(BUILDS)];
     if (!worlds[index].used)
-        build(&worlds[index], &BUILDS[index]);
+        world_build(&worlds[index], index);
     return &worlds[index];
 }

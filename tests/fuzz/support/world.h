@@ -22,3 +22,5 @@ struct world {
 
 size_t world_count(void);
 const struct world *world_get(size_t index);
+/* A world of the caller's own, to add to. It starts with zeroes. */
+void world_build(struct world *world, size_t index);
