@@ -34,10 +34,26 @@ static void count(struct pp_recorder *recorder, struct pp_profile *piece)
     }
 }
 
+static int64_t wall_clock_offset(void)
+{
+    return pp_clock(CLOCK_REALTIME) - pp_now();
+}
+
+/* The sampler dates by the wall clock as it was at the start, so that windows abut. In months that
+ * clock gets set, or the machine is suspended, and a server refuses what is dated far from now. */
+static void follow_wall_clock(struct pp_recorder *recorder, struct pp_profile *piece)
+{
+    int64_t step = wall_clock_offset() - recorder->first_offset;
+    if (llabs(step - recorder->clock_step) > PP_SECOND)
+        recorder->clock_step = step;
+    piece->start_time += recorder->clock_step;
+}
+
 static void cut(struct pp_recorder *recorder)
 {
     int64_t before = pp_now();
     PP_AUTO(pp_profile_drop) struct pp_profile *piece = pp_sampler_take(recorder->sampler);
+    follow_wall_clock(recorder, piece);
     count(recorder, piece);
     PP_AUTO(pp_portions_drop)
     struct pp_portion *portions = pp_portions_split(piece, recorder->cgroups);
@@ -54,6 +70,8 @@ static void cut(struct pp_recorder *recorder)
 bool pp_recorder_wake(struct pp_recorder *recorder, struct pp_error *error)
 {
     if (!recorder->sampler) {
+        recorder->first_offset = wall_clock_offset();
+        recorder->clock_step = 0;
         recorder->sampler = pp_sampler_start(&recorder->options, error);
         recorder->counted = (struct pp_quality){0};
         recorder->options.launched = false; /* Its CPU time from its start counts only once. */

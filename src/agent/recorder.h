@@ -31,6 +31,8 @@ struct pp_recorder {
     struct pp_span **spans;
     struct pp_recorder_totals totals; /* Up to the last cut. */
     struct pp_quality counted;        /* What `totals` has of this sampler's. */
+    int64_t first_offset;             /* Of the wall clock, when this sampler started. */
+    int64_t clock_step;               /* How far that clock has been set since. */
     bool just_cut;
 };
 
