@@ -93,14 +93,25 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+static bool names_file(const char *path, const struct stat *file)
+{
+    struct stat found;
+    return path && !lstat(path, &found) && same_file(&found, file);
+}
+
 /* Finds now what would make the final rename fail. */
 static bool prepare_replacement(struct pp_output_file *file, const struct stat *older,
                                 struct pp_error *error)
 {
     struct stat found;
     file->destination = realpath(file->name, NULL);
-    /* realpath, unlike stat, follows a link that another user has just planted in /tmp. */
-    if (!file->destination || lstat(file->destination, &found) || !same_file(&found, older))
+    /* realpath, unlike stat, follows a link that another user has just planted in /tmp, and takes
+     * /proc/PID/root for our own root. */
+    if (!names_file(file->destination, older)) {
+        free(file->destination);
+        file->destination = pp_strdup(file->name);
+    }
+    if (!names_file(file->destination, older))
         return refuse(file, "it has been moved or deleted; choose another name", error);
     if (eaccess(file->destination, W_OK))
         return fail_with_errno(file, error);
