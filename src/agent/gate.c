@@ -1,6 +1,5 @@
 #include "agent/gate.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,10 +8,9 @@
 bool pp_gate_find_token(const char *path, char **token, struct pp_error *error)
 {
     const char *variable = pp_wire_variable(PP_TOKEN_VARIABLE);
-    *token = path ? pp_wire_read_file(path) : variable ? pp_wire_trim(variable) : NULL;
+    *token = path ? pp_wire_read_file(path, error) : variable ? pp_wire_trim(variable) : NULL;
     if (path && !*token) /* The path stays unsaid: it may be the token, given by mistake. */
-        return pp_fail(error, PP_ERROR_INPUT, "cannot read the file of --listen-token-file: %s",
-                       strerror(errno));
+        return pp_error_wrap(error, "cannot read the file of --listen-token-file");
     return !*token || (**token && pp_wire_is_word(*token)) ||
            pp_fail(error, PP_ERROR_INPUT, "%s must hold a token: one word of visible ASCII",
                    path ? "the file of --listen-token-file" : PP_TOKEN_VARIABLE);

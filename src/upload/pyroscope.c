@@ -1,7 +1,6 @@
 #include "upload/pyroscope.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -41,13 +40,13 @@ static bool check_secret(const struct pp_pyroscope *pyroscope, const char *secre
  * be in the middle of that, the last secret stays. */
 static bool read_secret(struct pp_pyroscope *pyroscope, struct pp_error *error)
 {
-    PP_AUTO(pp_drop_memory) char *secret = pp_wire_read_file(pyroscope->secret_file);
+    PP_AUTO(pp_drop_memory) char *secret = pp_wire_read_file(pyroscope->secret_file, error);
     if (!secret) /* The path is not repeated: it may be the secret, typed in the wrong place. */
-        return pp_fail(error, PP_ERROR_INPUT,
-                       "cannot read the %s file: %s; give a file's path there, or the secret "
-                       "itself in PYPROF_PYROSCOPE_%s",
-                       pyroscope->user ? "password" : "token", strerror(errno),
-                       pyroscope->user ? "PASSWORD" : "TOKEN");
+        return pp_error_wrap(error,
+                             "cannot read the %s file (the secret itself would go in "
+                             "PYPROF_PYROSCOPE_%s)",
+                             pyroscope->user ? "password" : "token",
+                             pyroscope->user ? "PASSWORD" : "TOKEN");
     if (!check_secret(pyroscope, secret, error))
         return false;
     free(pyroscope->secret);

@@ -104,17 +104,21 @@ const char *pp_wire_variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-char *pp_wire_read_file(const char *path)
+char *pp_wire_read_file(const char *path, struct pp_error *error)
 {
     PP_AUTO(pp_drop_file) FILE *file = fopen(path, "re");
-    if (!file)
-        return NULL;
     PP_AUTO(pp_drop_memory) char *text = pp_alloc(MAX_FILE_BYTES + 2);
-    size_t size = fread(text, 1, MAX_FILE_BYTES + 1, file);
-    if (ferror(file))
-        return NULL;
-    errno = size > MAX_FILE_BYTES ? EFBIG : EILSEQ; /* The second is what UTF-16 gets. */
-    return size > MAX_FILE_BYTES || strlen(text) < size ? NULL : pp_wire_trim(text);
+    size_t size = file ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
+    if (!file || ferror(file))
+        pp_fail(error, PP_ERROR_INPUT, "%s", strerror(errno));
+    else if (size > MAX_FILE_BYTES)
+        pp_fail(error, PP_ERROR_INPUT, "it is larger than %d KiB; check the path",
+                MAX_FILE_BYTES >> 10);
+    else if (strlen(text) < size)
+        pp_fail(error, PP_ERROR_INPUT, "it is UTF-16 or binary; save it as UTF-8");
+    else
+        return pp_wire_trim(text);
+    return NULL;
 }
 
 bool pp_wire_check_url(const char *url, struct pp_error *error)

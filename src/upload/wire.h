@@ -30,8 +30,8 @@ bool pp_wire_is_word(const char *text);
 char *pp_wire_trim(const char *text);
 /* A variable's value; NULL if it is unset or empty. */
 const char *pp_wire_variable(const char *name);
-/* A file of credentials, trimmed; NULL sets errno. */
-char *pp_wire_read_file(const char *path);
+/* A file of credentials, trimmed. The error repeats neither its path nor its content. */
+char *pp_wire_read_file(const char *path, struct pp_error *error);
 
 /* Accepts http or https with no place for a secret. The error never repeats the URL. */
 bool pp_wire_check_url(const char *url, struct pp_error *error);

@@ -1,6 +1,5 @@
 #include "upload/google/auth.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <pwd.h>
 #include <string.h>
@@ -90,17 +89,16 @@ static bool load_file(struct pp_google_credentials *credentials, struct pp_error
         strlen(basename(path)) > NAME_MAX) /* The error below would print the key. */
         return pp_fail(error, PP_ERROR_INPUT,
                        "GOOGLE_APPLICATION_CREDENTIALS must be a file's path, not its content");
-    PP_AUTO(pp_drop_memory) char *text = pp_wire_read_file(path);
+    PP_AUTO(pp_drop_memory) char *text = pp_wire_read_file(path, error);
     if (!text)
-        return pp_fail(error, PP_ERROR_INPUT, "cannot read the credentials in %s: %s", path,
-                       strerror(errno));
+        return pp_error_wrap(error, "cannot read the credentials in %s", path);
     return parse_file(credentials, text, error) || pp_error_wrap(error, "%s", path);
 }
 
 static bool runs_on_google_cloud(void)
 {
     PP_AUTO(pp_drop_memory)
-    char *product = pp_wire_read_file("/sys/class/dmi/id/product_name");
+    char *product = pp_wire_read_file("/sys/class/dmi/id/product_name", &(struct pp_error){0});
     return product && !strncmp(product, "Google", strlen("Google"));
 }
 
