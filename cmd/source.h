@@ -1,4 +1,4 @@
-/* --source, which record and report share. */
+/* --source, which record, top and report share. */
 #pragma once
 
 #include <argp.h>

@@ -13,6 +13,7 @@
 #include "command.h"
 #include "held_output.h"
 #include "py_spy_options.h"
+#include "source.h"
 #include "view/summary/summary.h"
 #include "view/top/screen.h"
 
@@ -24,7 +25,7 @@ struct top_options {
     struct target_options target;
     struct output_options output;
     int rate;
-    bool tasks;
+    bool tasks, source;
     struct pp_stop_options stops;
     int64_t duration, interval;
     size_t type;
@@ -36,6 +37,7 @@ struct top {
     struct pp_sampler *sampler;
     struct pp_screen *screen; /* NULL for plain tables. */
     struct pp_live live;
+    struct pp_sources *sources; /* NULL without --source. */
     char *title;
     bool paused, ended;
     struct pp_error message; /* In place of the keys, until the next key. */
@@ -56,6 +58,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         state->child_inputs[3] = &options->output;
         state->child_inputs[4] = &options->tasks;
         state->child_inputs[5] = &options->stops;
+        state->child_inputs[6] = &options->source;
         return 0;
     case KEY_INTERVAL:
         if (!pp_parse_duration(argument, &options->interval, &error))
@@ -65,6 +68,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         if (options->output.path && !strcmp(options->output.path, "-"))
             argp_error(state, "top prints its tables on standard output; give --output a file");
         options->type = output_recording_type(&options->output, options->tasks, state);
+        source_check_format(options->source, options->output.format, state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -87,6 +91,7 @@ static const struct argp top_argp = {
             {.argp = &output_argp},
             {.argp = &tasks_argp},
             {.argp = &stops_argp},
+            {.argp = &source_argp},
             {.argp = &py_spy_argp},
             {0},
         },
@@ -102,6 +107,8 @@ static bool save(const struct top *top, struct pp_error *outcome)
     if (!top->live.sum)
         return pp_fail(outcome, PP_ERROR_INPUT, "Nothing has been sampled yet");
     struct pp_view view = {.profile = top->live.sum, .type = top->live.type, .title = top->title};
+    if (top->sources)
+        source_offer(&view, top->sources);
     PP_AUTO(pp_output_file_drop) struct pp_output_file *file = output_open(output, outcome);
     if (!file || !pp_file_format_save(output->format, &view, file, outcome))
         return false;
@@ -226,6 +233,7 @@ static bool watch(struct top *top, struct pp_error *error)
     sampling.tasks = options->tasks;
     sampling.stops = options->stops;
     sampling.duration = options->duration;
+    sampling.sources = top->sources;
     top->screen = pp_screen_open(!options->stops.native && !options->stops.pause);
     if (!top->screen && pp_screen_is_possible())
         report_note(
@@ -257,7 +265,10 @@ static int run(int argc, char **argv)
     if (options.output.path && !writable)
         return report_error(&error);
 
-    struct top top = {.options = &options, .live.type = MAX(options.type, PP_VALUE_CPU)};
+    PP_AUTO(pp_sources_drop) struct pp_sources sources = {.python_only = true};
+    struct top top = {.options = &options,
+                      .sources = options.source ? &sources : NULL,
+                      .live.type = MAX(options.type, PP_VALUE_CPU)};
     PP_AUTO(pp_drop_file) FILE *held = NULL;
     off_t replayed = 0;
     int status = options.target.command && pp_screen_is_possible()

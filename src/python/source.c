@@ -51,22 +51,26 @@ static void load(struct pp_sources *sources, const struct pp_process *process,
 
 void pp_sources_load(struct pp_sources *sources, const struct pp_process *process, const char *file)
 {
+    pthread_mutex_lock(&sources->lock);
     if (!sources->files)
         sh_new_strdup(sources->files);
     if (shgeti(sources->files, file) < 0 && shlen(sources->files) < MAX_FILES) {
         shputs(sources->files, (struct pp_source_file){.key = (char *)file});
         load(sources, process, shgetp(sources->files, file));
     }
+    pthread_mutex_unlock(&sources->lock);
 }
 
 static const char *find_line(struct pp_sources *sources, const char *file, int32_t line)
 {
     if (sources->process)
         pp_sources_load(sources, sources->process, file);
+    pthread_mutex_lock(&sources->lock);
     const struct pp_source_file *source = sources->files ? shgetp_null(sources->files, file) : NULL;
-    if (!source || line < 1 || line > arrlen(source->line_starts))
-        return NULL;
-    return source->text + source->line_starts[line - 1];
+    bool exists = source && line >= 1 && line <= arrlen(source->line_starts);
+    const char *text = exists ? source->text + source->line_starts[line - 1] : NULL;
+    pthread_mutex_unlock(&sources->lock);
+    return text;
 }
 
 char *pp_source_line(struct pp_sources *sources, const char *file, int32_t line)

@@ -1,9 +1,12 @@
 /* Lines of a target's source files, as they are on disk now. */
 #pragma once
 
+#include <pthread.h>
+
 #include "proc/process.h"
 
-/* Start with only the first two set. Each file is read once. */
+/* Start with only the first two set. Each file is read once. One thread may load while another
+ * asks for lines. */
 struct pp_sources {
     const struct pp_process *process; /* NULL to use only what pp_sources_load has read. */
     bool python_only; /* Leaves out what is not plainly Python, for text that will be shared. */
@@ -14,6 +17,7 @@ struct pp_sources {
         int64_t changed_at;
     } * files;
     size_t bytes;
+    pthread_mutex_t lock;
 };
 
 /* Reads a file now, as `process` would, for its lines to be asked for after that has ended. */
