@@ -25,8 +25,7 @@ spec:
           env:
             - name: PYPROF_PYROSCOPE
               value: http://pyroscope.monitoring:4040
-            - name: PYPROF_SERVICE
-              valueFrom: {fieldRef: {fieldPath: "metadata.labels['app.kubernetes.io/name']"}}
+            # With no PYPROF_SERVICE, each container's service is NAMESPACE.WORKLOAD.CONTAINER.
             - name: PYPROF_SERVICE_VERSION
               valueFrom: {fieldRef: {fieldPath: "metadata.labels['app.kubernetes.io/version']"}}
             - name: POD_NAMESPACE

@@ -102,8 +102,8 @@ def test_the_sidecar(deploy, pyroscope):
     (kernel_cpu,) = watch(agent, app.main)
     assert kernel_cpu.admit(uploaded(pyroscope, "cpu").cpu)
     assert_two_threads(uploaded(pyroscope, "wall"))
-    for upload in pyroscope.uploads:
-        assert upload.labels == {**SHOP_LABELS, "hostname": SHOP, "container_id": app.id[:12]}
+    own = {"service_name": f"{NAMESPACE}.shop.app", "hostname": SHOP, "container_id": app.id[:12]}
+    assert all(upload.labels == {**SHOP_LABELS, **own} for upload in pyroscope.uploads)
     assert list(pod.folder.glob("pyprof-spool/pyprof-spool-0/*")), agent.errors
 
 
