@@ -17,6 +17,8 @@ UNREADABLE = "[unreadable]"
 
 def depth_below_root(functions):
     """The length of a stack's chain, or None if the stack never existed."""
+    if functions == ["[unsampled]"]:
+        return 0
     names = [name for name in functions if not name.startswith("[")]
     if "root" not in names:
         only_outer_frames = not any(re.fullmatch(r"[abc]\d", name) for name in names)
@@ -50,9 +52,10 @@ class Verdict:
 
 def assert_true_stacks(profile, least_whole=0.8):
     verdict = Verdict((sample.functions, sample.values["wall"]) for sample in profile)
-    # A count, since one late tick can weigh much. The aim is one in a thousand.
+    # The aim is one reading in a thousand. One alone can weigh as much as the stall that follows
+    # it, so each wrong stack counts once.
     wrong = [sample for sample in profile if depth_below_root(sample.functions) is None]
-    allowed = 1 + 0.002 * profile.total("samples")
-    assert sum(max(1, sample.values["samples"]) for sample in wrong) <= allowed, verdict.examples
+    assert len(wrong) <= 1 + 0.002 * profile.total("samples"), verdict.examples
+    assert verdict.impossible <= 0.05 * verdict.total, verdict.examples
     assert verdict.total > 0 and verdict.whole >= least_whole * verdict.total, profile
     return verdict

@@ -5,7 +5,6 @@ import itertools
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -140,12 +139,11 @@ def begin_recording(pyprof, folder):
 
 @pytest.fixture
 def record(begin_recording):
-    """Record for a while, and return the finished `Recording`."""
+    """Record for at least these times, and return the finished `Recording`."""
 
-    def record(target, *arguments, seconds=0.6, **options):
+    def record(target, *arguments, seconds=0.6, cpu_seconds=0, **options):
         recording = begin_recording(target, *arguments, **options)
-        time.sleep(seconds)
-        return recording.stop()
+        return recording.run_for(seconds).run_for_cpu(cpu_seconds).stop()
 
     return record
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import operator
 import os
 import select
 import shutil
@@ -23,6 +24,8 @@ _chosen = os.environ.get("PYPROF", ROOT / "build/pyprof")
 PYPROF = Path(shutil.which(_chosen) or _chosen).absolute()
 SAMPLER_THREAD = "pyprof-sampler"
 PATIENCE = 60  # Seconds. Only a fault takes this long, however loaded the machine.
+STALL_SHARE = 0.05  # Of a recording, the most that one stall of the machine may take.
+LONGEST_STALL = 0.25  # Seconds. No recording is drawn out for more than that.
 
 
 def _cut_off_from_services():
@@ -160,12 +163,38 @@ class Recording:
     def __init__(self, launch, pid, path):
         self._pid, self.path = pid, path
         self._readings = []
+        self._stolen = kernel.stolen_seconds()
         self._read_clocks()
         self.pyprof = launch().wait_until_sampling()
         self._read_clocks()
 
     def _read_clocks(self):
         self._readings.append((time.monotonic(), kernel.cpu_seconds(self._pid)))
+
+    def moments(self, seconds):
+        """Yield every few milliseconds for this long. If the machine stalls, which costs samples,
+        go on until that is only STALL_SHARE of the time."""
+        began = last = time.monotonic()
+        while last - began < seconds:
+            yield
+            time.sleep(0.01)
+            now, stolen = time.monotonic(), kernel.stolen_seconds()
+            stall = max(now - last - 0.01, *map(operator.sub, stolen, self._stolen))
+            if stall > 0.025:  # Less is our own wait for a core, or a step of the kernel's count.
+                seconds = max(seconds, min(stall, LONGEST_STALL) / STALL_SHARE)
+            last, self._stolen = now, stolen
+
+    def run_for(self, seconds):
+        for _ in self.moments(seconds):
+            pass
+        return self
+
+    def run_for_cpu(self, seconds):
+        """Until the target has used this much CPU time, and so given as many samples of its work
+        on a loaded machine as on a quiet one."""
+        enough = self._readings[-1][1] + seconds
+        wait_until(lambda: kernel.cpu_seconds(self._pid) >= enough, "the target has worked")
+        return self
 
     def stop(self, signal_number=signal.SIGTERM):
         self._read_clocks()

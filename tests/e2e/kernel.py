@@ -18,6 +18,12 @@ def cpu_seconds(pid):
     return time.clock_gettime(clock.value)
 
 
+def stolen_seconds():
+    """For each core, the time in which a hypervisor kept it from running."""
+    rows = map(str.split, Path("/proc/stat").read_text().splitlines()[1:])
+    return [int(row[8]) / os.sysconf("SC_CLK_TCK") for row in rows if row[0].startswith("cpu")]
+
+
 def fields(pid, file):
     """A /proc file of `key: value` lines. A thread's id serves as `pid` too."""
     lines = Path(f"/proc/{pid}/{file}").read_text(errors="replace").splitlines()

@@ -82,6 +82,11 @@ class Samples(list):
     def where(self, **labels):
         return Samples(sample for sample in self if labels.items() <= sample.labels.items())
 
+    @property
+    def readable(self):
+        """Without what a stall, which can come at any moment, has made [unreadable]."""
+        return Samples(sample for sample in self if sample.functions != ["[unreadable]"])
+
     def label_values(self, key):
         return {sample.labels.get(key) for sample in self}
 

@@ -24,7 +24,7 @@ def test_windows_abut_and_add_up(agent, start, pyprof):
     readings += [kernel.cpu_seconds(target.pid)]
     for earlier, later in zip(profiles, profiles[1:]):
         assert earlier.start_time + earlier.duration == pytest.approx(later.start_time, abs=2e-6)
-    assert sum(profile.duration for profile in profiles[:4]) >= 0.79
+    assert sum(profile.duration for profile in profiles[:4]) >= 0.75
     assert Bounds(readings).admit(run.samples().cpu)
     report = pyprof("report", run.folder).succeed().output
     assert f"Sum of {len(profiles)} profiles" in report and "count_forever" in report

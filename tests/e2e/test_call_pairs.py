@@ -3,8 +3,6 @@
 import collections
 import os
 
-import kernel
-from harness import wait_until
 from interpreters import every_build
 
 CPU_SECONDS = float(os.environ.get("PYPROF_PAIR_SECONDS", 0.3))
@@ -23,11 +21,10 @@ def pairs_in(profile):
 @every_build
 def test_reported_calls_were_made(start, begin_recording):
     target = start("library_calls.py", "rounds")
-    made = {(tuple(caller), tuple(callee)) for caller, callee in target.facts()["calls"]}
-    recording = begin_recording(target, rate=1000)
-    enough = kernel.cpu_seconds(target.pid) + CPU_SECONDS
-    wait_until(lambda: kernel.cpu_seconds(target.pid) > enough, "the target has worked")
+    recording = begin_recording(target, rate=1000).run_for_cpu(CPU_SECONDS)
     reported = pairs_in(recording.stop().profile)
     assert len(reported) > 50
+    # Only now, or the recording could find the target still in its signal handler.
+    made = {(tuple(caller), tuple(callee)) for caller, callee in target.facts()["calls"]}
     invented = {pair: count for pair, count in reported.items() if pair not in made}
     assert not invented, "\n".join(map(str, invented.items()))

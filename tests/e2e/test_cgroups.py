@@ -1,6 +1,7 @@
 """CPU throttling, and containers told apart. A container here is a cgroup with such a name."""
 
 import contextlib
+import itertools
 import json
 import os
 import queue
@@ -13,8 +14,9 @@ import uuid
 import pytest
 
 from agents import CpuGroup
+from harness import wait_until
 from namespaces import only_child, private_processes
-from pprof import Profile
+from pprof import Profile, Samples
 
 pytestmark = pytest.mark.root
 
@@ -26,7 +28,7 @@ def group():
         yield lambda name, **limit: groups.enter_context(CpuGroup(name, **limit))
 
 
-def test_record_names_throttling(group, start, record):
+def test_record_names_throttling(group, start, record, begin_recording):
     limited = group(f"pyprof-test-{secrets.token_hex(4)}", cores=0.02)
     target = start("situations.py", "sleeping")
     assert "target's cgroup" not in record(target, seconds=0.1).summary
@@ -34,7 +36,10 @@ def test_record_names_throttling(group, start, record):
     (limited.path / "cgroup.procs").write_text(str(target.pid))
     # As in a sidecar, only the target has its cgroup mounted.
     hidden = ["unshare", "--mount", "sh", "-c", 'umount -l /sys/fs/cgroup && exec "$@"', "sh"]
-    summary = record(target, prefix=hidden).summary
+    recording = begin_recording(target, prefix=hidden).run_for(0.1)
+    enough = limited.throttled_seconds() + 0.4
+    wait_until(lambda: limited.throttled_seconds() > enough, "the target has been throttled")
+    summary = recording.stop().summary
     amount, unit = re.search(r"the target's\s+cgroup for ([\d.]+) (m?s)", summary).groups()
     seconds = float(amount) / {"s": 1, "ms": 1000}[unit]
     assert 0.1 < seconds <= 1.01 * limited.throttled_seconds()
@@ -92,8 +97,10 @@ def test_containers_are_never_mixed(group, spawn, start, agent, folder, pyroscop
     pyroscope.wait_for(6)
     walls = [upload for upload in pyroscope.uploads if upload.kind == "wall"]
     assert {upload.labels["container_id"] for upload in walls} == functions.keys()
-    for _, labels, profile, _ in walls:
-        assert_only(profile, labels["container_id"])
+    for container in functions:  # Together, as a stall can take up a whole window.
+        own = [upload.profile for upload in walls if upload.labels["container_id"] == container]
+        assert_only(Samples(itertools.chain(*own)), container)
+    for _, labels, _, _ in walls:
         assert (
             labels["service_name"]
             == f"{functions[labels['container_id']]}.{labels['container_id']}"

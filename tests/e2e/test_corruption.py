@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import kernel
-from harness import ROOT, wait_until
+from harness import ROOT
 from interpreters import on
 
 VERSION = "import sys; print('%d.%d' % sys.version_info[:2] + 't' * ('t' in sys.abiflags))"
@@ -25,9 +25,7 @@ def corrupt(python, start):
 
 @on("3.8", "3.11-debian", "3.12", "3.14t", "3.15")
 def test_record_and_dump_outlast_the_damage(corrupt, begin_recording, pyprof):
-    recording = begin_recording(corrupt, "--tasks")
-    enough = kernel.cpu_seconds(corrupt.pid) + 1
-    wait_until(lambda: kernel.cpu_seconds(corrupt.pid) > enough, "each damage has come four times")
+    recording = begin_recording(corrupt, "--tasks").run_for_cpu(1)  # Each damage comes four times.
     status = kernel.threads(recording.pyprof.pid)[recording.pyprof.pid]
     profile = recording.stop().profile
 

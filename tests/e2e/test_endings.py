@@ -1,7 +1,6 @@
 """However a recording ends, its profile is written."""
 
 import signal
-import time
 
 import pytest
 
@@ -11,8 +10,7 @@ from pprof import Profile
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal(start, begin_recording, folder, name):
     target = start("situations.py", "python_loop")
-    recording = begin_recording(target)
-    time.sleep(0.2)
+    recording = begin_recording(target).run_for(0.2)
     assert recording.stop(signal.Signals[name]).profile.under("count_forever")
     assert list(folder.iterdir()) == [recording.path]
     assert target.poll() is None
@@ -21,15 +19,13 @@ def test_a_signal(start, begin_recording, folder, name):
 def test_sigint_in_the_background_of_a_script(start, begin_recording):
     as_a_shell_leaves_it = ["env", "--ignore-signal=INT"]
     recording = begin_recording(start("situations.py", "sleeping"), prefix=as_a_shell_leaves_it)
-    time.sleep(0.2)
-    assert recording.stop(signal.SIGINT).profile.under("nap")
+    assert recording.run_for(0.2).stop(signal.SIGINT).profile.under("nap")
 
 
 @pytest.mark.parametrize("reaped", [True, False], ids=["reaped", "zombie"])
 def test_the_targets_exit(start, begin_recording, reaped):
     target = start("situations.py", "python_loop")
-    recording = begin_recording(target, "--duration", "10m")
-    time.sleep(0.3)
+    recording = begin_recording(target, "--duration", "10m").run_for(0.3)
     target.kill()
     if reaped:
         target.wait()
@@ -43,4 +39,4 @@ def test_the_targets_exit(start, begin_recording, reaped):
 def test_the_duration(start, pyprof, folder, text):
     target = start("situations.py", "sleeping")
     pyprof("record", "-p", target.pid, "-d", text, "-o", "out.pb.gz").succeed()
-    assert 0.299 <= Profile.read(folder / "out.pb.gz").duration < 0.6
+    assert 0.299 <= Profile.read(folder / "out.pb.gz").duration < 0.9

@@ -15,6 +15,7 @@ import kernel
 import namespaces
 from chain_rules import assert_true_stacks
 from conditions import without_syscalls
+from dumps import wait_until_parked
 from harness import PROGRAMS, Target, wait_until
 from pprof import Profile
 
@@ -52,10 +53,9 @@ def test_a_clock_step_changes_no_time(start, begin_recording, folder):
     subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, PROGRAMS / "step_clock.c"], check=True)
     env = {"LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
     recording = begin_recording(start("situations.py", "python_loop"), env=env)
-    time.sleep(0.2)
+    recording.run_for(0.2)
     (folder / "STEP").touch()
-    time.sleep(0.2)
-    profile = recording.stop().profile
+    profile = recording.run_for(0.2).stop().profile
     assert recording.elapsed.admit(profile.duration)
     assert profile.wall == pytest.approx(profile.duration, rel=0.03)
 
@@ -77,6 +77,7 @@ def frozen(pid):
         (group / "cgroup.procs").write_text(str(pid))
         (group / "cgroup.freeze").write_text("1")
         wait_until(lambda: "frozen 1" in (group / "cgroup.events").read_text(), "it is frozen")
+        wait_until_parked(pid)  # It counts as frozen just before it leaves its core.
         yield
     finally:
         (parent / "cgroup.procs").write_text(str(pid))

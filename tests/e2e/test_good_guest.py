@@ -16,11 +16,9 @@ def watch_scheduling(recording, seconds=0.5):
     """Stop the recording after a while. Return every setting that its samplers were seen with,
     and every setting of its other threads."""
     samplers, others = set(), set()
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    for _ in recording.moments(seconds):
         for tid, status in kernel.threads(recording.pyprof.pid).items():
             (samplers if status["Name"] == SAMPLER_THREAD else others).add(kernel.scheduling(tid))
-        time.sleep(0.005)
     recording.stop()
     assert samplers and others
     return samplers, others
@@ -68,8 +66,7 @@ def test_it_never_settles_on_a_real_time_threads_core(start, begin_recording):
 
 @pytest.mark.two_cores
 def test_it_does_not_tour_the_cores_in_each_tick(start, begin_recording):
-    recording = begin_recording(start("situations.py", "eight_hashers"), rate=100)
-    time.sleep(0.6)
+    recording = begin_recording(start("situations.py", "eight_hashers"), rate=100).run_for(0.6)
     samplers = recording.pyprof.sampler_threads()
     moves = max(int(kernel.fields(tid, "sched")["se.nr_migrations"]) for tid in samplers)
     ticks = 100 * recording.stop().elapsed.high

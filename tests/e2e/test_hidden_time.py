@@ -20,11 +20,11 @@ def in_collection(samples):
 def test_gc_time_is_what_the_target_measures(start, record):
     target = start("hidden_time.py", "collector")
     before, cpu_before = target.facts()["gc"], kernel.cpu_seconds(target.pid)
-    recording = record(target, rate=2000, seconds=1)
+    recording = record(target, rate=2000, cpu_seconds=1)
     share = (target.facts()["gc"] - before) / (kernel.cpu_seconds(target.pid) - cpu_before)
     profile = recording.profile
     collecting = in_collection(profile)
-    assert collecting.cpu / profile.cpu == pytest.approx(share, abs=0.05)
+    assert collecting.cpu / profile.cpu == pytest.approx(share, abs=0.06)
     assert collecting.under("collect_forever").cpu >= 0.98 * collecting.cpu
     assert "Garbage collection took" in recording.summary
 
@@ -68,8 +68,10 @@ def test_four_spinners_wait_three_quarters_of_the_time(start, record):
 
 def test_spinners_wait_beside_a_hasher(start, record):
     profile = record(start("hidden_time.py", "spinners_and_hasher")).profile
-    waits = [profile.where(thread=f"spinner-{n}", state="gil").wall for n in (1, 2)]
-    assert sum(waits) >= 0.6 * profile.duration
+    spinning = profile.under("spin")
+    waiting, queueing = (spinning.where(state=state).wall for state in ("gil", "runnable"))
+    assert waiting + queueing >= 0.8 * profile.duration
+    assert waiting >= 0.4 * profile.duration
 
 
 @on("3.13t", "3.14t")

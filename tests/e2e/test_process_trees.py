@@ -32,9 +32,9 @@ def launch(pyprof, folder):
 @pytest.mark.parametrize("next_python", ["3.11-debian", "3.13"])
 def test_exec_of_another_python(launch, program, next_python):
     env = {"NEXT_PYTHON": interpreters.first_of(next_python)}
-    profile, _ = launch(program("lives.py", "before"), env=env)
-    for function in "before", "after":
-        assert 0.25 < profile.under(function, "spin_for").wall < 0.7, profile
+    profile, output = launch(program("lives.py", "before"), env=env)
+    for function, seconds in zip(["before", "after"], output.split(), strict=True):
+        assert 0.25 < profile.under(function, "spin_for").wall < float(seconds) + 0.15, profile
     assert not profile.under("before", "after")
     assert len(profile.label_values("pid")) == 1
 
@@ -42,12 +42,13 @@ def test_exec_of_another_python(launch, program, next_python):
 @pytest.mark.parametrize("script", ["sleep 0.1; exec {}", "sleep 0.1; {}; true"])
 def test_a_shell_around_python(launch, program, script):
     command = shlex.join(map(str, program("lives.py", "after")))
-    profile, _ = launch(["sh", "-c", script.format(command)])
-    assert 0.25 < profile.under("after").wall < 0.7, profile
+    profile, seconds = launch(["sh", "-c", script.format(command)])
+    assert 0.25 < profile.under("after").wall < float(seconds) + 0.15, profile
 
 
 def test_a_command_is_sampled_from_its_first_imports(launch, python):
-    profile, _ = launch([python, "-c", "import asyncio, decimal, email.message, unittest"])
+    command = [python, "-c", "import asyncio, decimal, email.message, unittest"]
+    profile, _ = launch(command, "-r", 2000)
     assert profile.under("<module>", "_find_and_load").cpu > 0.3 * profile.cpu, profile
 
 

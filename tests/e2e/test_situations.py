@@ -71,7 +71,7 @@ def test_garbage_is_charged_to_its_maker(situation):
 
 
 def test_eight_threads_outside_the_gil(situation):
-    profile = situation("eight_hashers", threads=9, seconds=1)
+    profile = situation("eight_hashers", threads=9, seconds=1, cpu_seconds=0.8)
     hashing = profile.under("hash_forever")
     assert hashing.cpu >= NEARLY_ALL * profile.cpu
     assert hashing.wall >= NEARLY_ALL * 8 * profile.duration

@@ -11,8 +11,9 @@ import pytest
 
 import kernel
 from conditions import on_cores
+from harness import Recording, wait_until
 from interpreters import missing, on
-from pprof import Profile
+from pprof import Profile, Samples
 
 VERSIONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t"]
 REGISTRIES = ["3.11-debian", "3.14"]  # A weak set, and linked lists.
@@ -45,7 +46,13 @@ def joined(facts, name):
 
 
 def tasks_of(profile):
-    return type(profile.where())(sample for sample in profile if sample.values["task"])
+    return Samples(sample for sample in profile if sample.values["task"])
+
+
+def assert_lives_throughout(recording, name):
+    """A task's time counts from when pyprof has attached."""
+    seconds = recording.profile.where(task=name).total("task")
+    assert recording.elapsed.low - 0.01 <= seconds <= recording.profile.duration + 0.01, name
 
 
 @pytest.mark.parametrize(("python", "flavour"), CASES, indirect=["python"])
@@ -57,8 +64,8 @@ def test_chains_equal_the_interpreters_own(python, flavour, start, record, dump)
     if flavour == "uvloop" and subprocess.run([python, "-c", "import uvloop"], env=env).returncode:
         missing("uvloop")
     target = start("awaits.py", "shapes", env=env)
-    profile = record(target, "--tasks", seconds=0.1).profile
-    listed, facts = dump(target), target.facts()
+    recording = record(target, "--tasks", seconds=0.1)
+    profile, listed, facts = recording.profile, dump(target), target.facts()
 
     found = {
         task["name"]: {
@@ -72,10 +79,10 @@ def test_chains_equal_the_interpreters_own(python, flavour, start, record, dump)
     assert len(listed) == len(facts) + 3  # Each loop's first task, and not the finished one.
     assert tasks_of(profile).label_values("task") == {task["name"] for task in listed}
     for name in facts:
-        (sample,) = profile.where(task=name)
+        (sample,) = profile.where(task=name).readable
         assert [plain(*frame[:3]) for frame in sample.frames] == joined(facts, name)
         assert sample.labels == {"task": name, "pid": target.pid, "state": "blocked"}
-        assert sample.values["task"] == pytest.approx(profile.duration, abs=0.05)
+        assert_lives_throughout(recording, name)
 
 
 @on(*VERSIONS)
@@ -95,7 +102,7 @@ def test_time_goes_to_the_await_that_takes_it(start, begin_recording, sleepers):
     target = start("awaits.py", "server", sleepers)
     recording = begin_recording(target, "--tasks")
     before, began = target.facts(), time.monotonic()
-    time.sleep(2)
+    recording.run_for(2)
     after, ended = target.facts(), time.monotonic()
     profile = recording.stop().profile
     for name in "query_database", "query_cache", "render":
@@ -136,33 +143,36 @@ def test_no_chain_mixes_two_moments(start, record, apart):
 def test_names_of_ended_tasks_fold(pyprof, program, folder):
     command = program("awaits.py", "waves")
     finished = pyprof("record", "--tasks", "-r", 500, "-o", "out.pb.gz", "--", *command).succeed()
-    samples = Profile.read(folder / "out.pb.gz").under("query_database")
+    profile = Profile.read(folder / "out.pb.gz")
+    samples, stalled = profile.under("query_database"), profile.under("[unreadable]").total("task")
     assert "[ended tasks]" in samples.label_values("task")
     assert len(samples.label_values("task")) <= 1101  # The last wave may have been alive.
-    assert samples.total("task") == pytest.approx(float(finished.output), rel=0.3)
+    seconds = float(finished.output)
+    assert 0.7 * (seconds - stalled) <= samples.total("task") <= 1.3 * seconds
+    assert stalled < 0.5 * seconds
 
 
 def test_windows_add_up(start, pyprof, folder):
     target = start("awaits.py", "shapes")
-    arguments = ["--tasks", "--interval", "100ms", "-d", "700ms", "-o", "out.pb.gz"]
-    pyprof("top", "--pid", target.pid, *arguments).succeed()
-    profile, facts = Profile.read(folder / "out.pb.gz"), target.facts()
+    path = folder / "out.pb.gz"
+    arguments = ["top", "--pid", target.pid, "--tasks", "--interval", "100ms", "-o", path]
+    recording = Recording(lambda: pyprof(*arguments, stdout=subprocess.DEVNULL), target.pid, path)
+    profile, facts = recording.run_for(0.7).stop().profile, target.facts()
     for name in facts:
-        samples = profile.where(task=name)
-        assert samples.total("task") == pytest.approx(profile.duration, abs=0.05)
-        assert [plain(*frame[:3]) for frame in samples[0].frames] == joined(facts, name)
+        assert_lives_throughout(recording, name)
+        (sample,) = profile.where(task=name).readable
+        assert [plain(*frame[:3]) for frame in sample.frames] == joined(facts, name)
 
 
 def test_time_in_which_pyprof_was_stopped_is_unreadable(start, begin_recording):
-    recording = begin_recording(start("awaits.py", "shapes"), "--tasks")
-    time.sleep(0.2)
+    recording = begin_recording(start("awaits.py", "shapes"), "--tasks").run_for(0.2)
     recording.pyprof.send_signal(signal.SIGSTOP)
+    wait_until(lambda: kernel.states(recording.pyprof.pid) == {"T"}, "pyprof has stopped")
     time.sleep(0.5)
     recording.pyprof.send_signal(signal.SIGCONT)
-    time.sleep(0.1)
-    profile = recording.stop().profile
+    profile = recording.run_for(0.1).stop().profile
     assert profile.under("[unreadable]").total("task") > 0.35 * 20
-    assert profile.where(task="deep").total("task") == pytest.approx(profile.duration, abs=0.05)
+    assert_lives_throughout(recording, "deep")
 
 
 def test_the_tree_as_text(start, pyprof):
@@ -179,7 +189,7 @@ def test_tasks_that_wait_for_each_other(start, pyprof, record):
     target = start("awaits.py", "circle")
     output = pyprof("dump", "--tasks", "--pid", target.pid).succeed().output
     assert "in a circle" in output and output.count('Task "a"') == output.count('Task "b"') == 1
-    (sample,) = record(target, "--tasks", seconds=0.05).profile.where(task="a")
+    (sample,) = record(target, "--tasks", seconds=0.05).profile.where(task="a").readable
     assert sample.functions == ["await_other", "await_other"]
 
 

@@ -18,7 +18,7 @@ def measure(start, record):
     def measure(name):
         target = start("workloads.py", name)
         before = target.facts()
-        recording = record(target, seconds=1, rate=1000)
+        recording = record(target, seconds=1, cpu_seconds=0.4, rate=1000)
         used = {key: total - before.get(key, 0) for key, total in target.facts().items()}
         assert recording.kernel_cpu.admit(recording.profile.cpu)
         return recording.profile, {key: used[key] / sum(used.values()) for key in used}
@@ -43,15 +43,13 @@ def test_a_thread_for_each_job(measure):
 
 
 def test_a_stall_of_pyprof_is_unreadable(start, begin_recording):
-    recording = begin_recording(start("situations.py", "python_loop"))
-    time.sleep(0.2)
+    recording = begin_recording(start("situations.py", "python_loop")).run_for(0.2)
     recording.pyprof.send_signal(signal.SIGSTOP)
     wait_until(lambda: kernel.states(recording.pyprof.pid) == {"T"}, "pyprof has stopped")
     stall = 0.6
     time.sleep(stall)
     recording.pyprof.send_signal(signal.SIGCONT)
-    time.sleep(0.2)
-    profile = recording.stop().profile
+    profile = recording.run_for(0.2).stop().profile
     assert profile.under("[unreadable]").wall >= 0.9 * stall, profile
     assert profile.under("count_forever").wall >= 0.2
     assert profile.wall == pytest.approx(profile.duration, rel=0.03)
@@ -65,7 +63,7 @@ def test_500_busy_threads_at_1000_hz_end_on_time(start, pyprof, folder):
     run = pyprof("record", "-p", target.pid, "-r", 1000, "-d", 1, "-o", "out.pb.gz")
     began = time.monotonic()
     run.succeed()
-    assert time.monotonic() - began < 5
+    assert time.monotonic() - began < 15  # Starting on the crowded core alone can take seconds.
     profile = Profile.read(folder / "out.pb.gz")
     assert 1 <= profile.duration < 2
     assert len(profile.label_values("tid") - {None}) == 501

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -21,13 +22,18 @@ class Terminal:
         self._tmux = ["tmux", "-u", "-f", "/dev/null", "-S", folder / "tmux"]
         self._folder = folder
         spawn([*self._tmux, "-D"], env={"SHELL": "/bin/sh"})
-        wait_until((folder / "tmux").exists, "tmux listens")
+        wait_until(self._listens, "tmux listens")
         tell_pid = ["sh", "-c", 'echo $$ > pid; exec "$@"', "sh"]
         script = (
             f"trap : INT QUIT; modes=$(stty -g); {shlex.join(map(str, tell_pid + command))}; "
             'status=$?; [ "$modes" = "$(stty -g)" ] && echo restored $status; read line'
         )
         self.tmux("new-session", "-d", "-x", 100, "-y", 30, "-c", folder, script)
+
+    def _listens(self):
+        """A client that came sooner would start a second server, which nothing would end."""
+        with socket.socket(socket.AF_UNIX) as client:
+            return client.connect_ex(str(self._folder / "tmux")) == 0
 
     def tmux(self, *arguments):
         return subprocess.check_output([*self._tmux, *map(str, arguments)], encoding="utf-8")

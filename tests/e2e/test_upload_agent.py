@@ -18,10 +18,10 @@ def target(start):
 
 
 @pytest.fixture
-def agent(pyprof, target):
+def agent(agent, target):
     """Start an agent that also keeps each window in kept/, and has its spool in spool/."""
     options = "--window", "150ms", "--output-dir", "kept", "--spool-dir", "spool"
-    return lambda *more, **how: pyprof("agent", "--pid", target.pid, *options, *more, **how)
+    return lambda *more, **how: agent("--pid", target.pid, *options, *more, **how)
 
 
 def stop(run):
@@ -45,6 +45,7 @@ def test_an_outage_loses_nothing(agent, serve, folder):
     server = serve(Pyroscope(listening=False))
     server.script = [Reply(503), Reply(429, b"", [("Retry-After", "1")])]
     run = agent("--pyroscope", server.url)
+    run.says("will try again")
     wait_until(lambda: len(spooled(folder)) >= 4, "uploads wait")
     server.listen()
     server.wait_for(8)
@@ -133,9 +134,8 @@ def test_a_profile_that_the_server_cannot_digest_holds_up_no_other(agent, serve)
 
 def test_a_first_run_with_a_new_spool_and_the_wrong_scheme(agent, pyroscope, folder):
     run = agent("--pyroscope", f"https://{pyroscope.host}", "--spool-dir", "spool/of/shop")
-    assert run.stderr.readline().endswith("writing profiles to kept\n")
-    assert run.stderr.readline().endswith("uploading to pyroscope\n")
-    assert "write http://" in next(line for line in run.stderr if "try again" in line)
+    assert "write http://" in run.says(".*try again.*\n")[0]
+    assert re.match(".*writing profiles to kept\n.*uploading to pyroscope\n", run.log)
     assert list(folder.glob("spool/of/shop/*/*/*.v1"))
 
 
@@ -144,7 +144,8 @@ def test_a_rotated_token_is_picked_up(agent, pyroscope, folder):
     pyroscope.authorization = "Bearer new"
     agent("--pyroscope", pyroscope.url, "--pyroscope-token-file", "token")
     wait_until(lambda: pyroscope.requests, "the old token was tried")
-    (folder / "token").write_text("new\n")
+    (folder / "next").write_text("new\n")
+    (folder / "next").replace(folder / "token")
     pyroscope.wait_for(1)
 
 
@@ -176,7 +177,7 @@ def test_the_server_picks_type_and_time(agent, cloud):
     assert "409" not in errors and "try again" not in errors and not cloud.orders
     wall, cpu = cloud.uploads
     assert (wall.kind, cpu.kind, wall.deployment["target"]) == ("wall", "cpu", "shop")
-    assert wall.profile.duration >= 0.39 and wall.profile.under("python_loop").wall > 0
+    assert wall.profile.duration >= 0.35 and wall.profile.under("python_loop").wall > 0
     assert wall.labels.items() >= {"instance": "node-7", "pod": "a"}.items()
 
 

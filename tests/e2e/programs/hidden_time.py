@@ -30,6 +30,7 @@ def time_collections():
 
 def collect_forever():
     kept = [[] for _ in range(100_000)]
+    ready()  # Only now, as making them sets off young collections.
     while kept:
         gc.collect()
         burn(0.004)
@@ -37,7 +38,6 @@ def collect_forever():
 
 def collector():
     time_collections()
-    ready()
     collect_forever()
 
 
@@ -90,7 +90,12 @@ def spinners_and_hasher():
 def spinner_and_waiters():
     lock = threading.Lock()
     lock.acquire()
-    waits = [park, lock.acquire, lambda: os.read(os.pipe()[0], 1), lambda: select.epoll().poll()]
+    waits = [
+        lambda: time.sleep(3600),
+        lock.acquire,
+        lambda: os.read(os.pipe()[0], 1),
+        lambda: select.epoll().poll(),
+    ]
     for number in range(10):
         in_thread(waits[number % len(waits)], name=f"waiter-{number}")
     ready()

@@ -12,19 +12,24 @@ from target import allow_profiling, burn, facts, in_thread, park, ready, run
 
 
 def spin_for(seconds):
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    """Not counting stalls of the machine. Returns how long it took with them."""
+    began = last = time.monotonic()
+    while seconds > 0:
         burn(0.001)
+        now = time.monotonic()
+        seconds -= min(now - last, 0.02)
+        last = now
+    return last - began
 
 
 def before():
-    spin_for(0.4)
+    print(spin_for(0.4), flush=True)
     python = os.environ["NEXT_PYTHON"]
     os.execv(python, [python, __file__, "after"])
 
 
 def after():
-    spin_for(0.4)
+    print(spin_for(0.4))
 
 
 def in_child(seconds):

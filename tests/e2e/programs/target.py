@@ -16,8 +16,15 @@ _facts_lock = threading.Lock()
 
 
 def run(programs, report=facts.copy):
-    signal.signal(signal.SIGUSR1, lambda *_: print(json.dumps(report()), flush=True))
+    signal.signal(signal.SIGUSR1, lambda *_: _say(json.dumps(report())))
     programs[sys.argv[1]](*map(int, sys.argv[2:]))
+
+
+def _say(line):
+    """A signal handler cannot `print`: it may have interrupted a `print`."""
+    rest = f"{line}\n".encode()
+    while rest:
+        rest = rest[os.write(1, rest) :]
 
 
 def ready():
@@ -60,8 +67,13 @@ def timed(function, *arguments):
         facts[function.__name__] = facts.get(function.__name__, 0) + used
 
 
+def _time_burn():
+    start = time.thread_time()
+    burn(1)
+    return time.thread_time() - start
+
+
 # `burn` counts loops: reading the CPU clock enters the scheduler, which would attract late ticks.
-_loops_a_second = 200_000
-_start = time.thread_time()
-burn(1)
-_loops_a_second /= time.thread_time() - _start
+# A hypervisor's work can count as ours, so one timing alone could make every `burn` far too short.
+_loops_a_second = 50_000
+_loops_a_second /= min(_time_burn() for _ in range(4))
