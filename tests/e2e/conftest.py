@@ -142,8 +142,7 @@ def record(begin_recording):
     """Record for at least these times, and return the finished `Recording`."""
 
     def record(target, *arguments, seconds=0.6, cpu_seconds=0, **options):
-        recording = begin_recording(target, *arguments, **options)
-        return recording.run_for(seconds).run_for_cpu(cpu_seconds).stop()
+        return begin_recording(target, *arguments, **options).run_for(seconds, cpu_seconds).stop()
 
     return record
 

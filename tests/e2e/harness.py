@@ -171,11 +171,14 @@ class Recording:
     def _read_clocks(self):
         self._readings.append((time.monotonic(), kernel.cpu_seconds(self._pid)))
 
-    def moments(self, seconds):
-        """Yield every few milliseconds for this long. If the machine stalls, which costs samples,
-        go on until that is only STALL_SHARE of the time."""
+    def moments(self, seconds, cpu_seconds=0):
+        """Yield every few milliseconds for this long, and until the target has used this much CPU
+        time, which on a loaded machine takes longer. A stall of the machine costs samples too, so
+        go on until it is only STALL_SHARE of the time."""
         began = last = time.monotonic()
-        while last - began < seconds:
+        enough = kernel.cpu_seconds(self._pid) + cpu_seconds
+        while last - began < seconds or kernel.cpu_seconds(self._pid) < enough:
+            assert last - began < seconds + PATIENCE, "the target does no work"
             yield
             time.sleep(0.01)
             now, stolen = time.monotonic(), kernel.stolen_seconds()
@@ -184,16 +187,9 @@ class Recording:
                 seconds = max(seconds, min(stall, LONGEST_STALL) / STALL_SHARE)
             last, self._stolen = now, stolen
 
-    def run_for(self, seconds):
-        for _ in self.moments(seconds):
+    def run_for(self, seconds=0, cpu_seconds=0):
+        for _ in self.moments(seconds, cpu_seconds):
             pass
-        return self
-
-    def run_for_cpu(self, seconds):
-        """Until the target has used this much CPU time, and so given as many samples of its work
-        on a loaded machine as on a quiet one."""
-        enough = self._readings[-1][1] + seconds
-        wait_until(lambda: kernel.cpu_seconds(self._pid) >= enough, "the target has worked")
         return self
 
     def stop(self, signal_number=signal.SIGTERM):

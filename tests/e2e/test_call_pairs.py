@@ -21,7 +21,7 @@ def pairs_in(profile):
 @every_build
 def test_reported_calls_were_made(start, begin_recording):
     target = start("library_calls.py", "rounds")
-    recording = begin_recording(target, rate=1000).run_for_cpu(CPU_SECONDS)
+    recording = begin_recording(target, rate=1000).run_for(cpu_seconds=CPU_SECONDS)
     reported = pairs_in(recording.stop().profile)
     assert len(reported) > 50
     # Only now, or the recording could find the target still in its signal handler.

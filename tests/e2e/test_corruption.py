@@ -25,7 +25,8 @@ def corrupt(python, start):
 
 @on("3.8", "3.11-debian", "3.12", "3.14t", "3.15")
 def test_record_and_dump_outlast_the_damage(corrupt, begin_recording, pyprof):
-    recording = begin_recording(corrupt, "--tasks").run_for_cpu(1)  # Each damage comes four times.
+    recording = begin_recording(corrupt, "--tasks")
+    recording.run_for(cpu_seconds=1)  # Each damage comes four times.
     status = kernel.threads(recording.pyprof.pid)[recording.pyprof.pid]
     profile = recording.stop().profile
 

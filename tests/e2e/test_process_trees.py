@@ -83,7 +83,8 @@ def test_no_subprocesses(launch, program):
 def test_pools_that_come_and_go(launch, program):
     profile, output = launch(program("lives.py", "churning_pools"))
     pids = profile.label_values("pid")
-    assert not pids & set(map(int, output.split()))
+    for other in map(int, output.split()):  # Python for only the moment between fork and exec.
+        assert profile.where(pid=other).wall < 0.25 * profile.duration
     assert len(pids) > 30 and profile.under("in_child").cpu > 0
 
 
@@ -94,10 +95,13 @@ def test_names_and_ids_of_short_threads_never_cross(start, record):
     assert steady.under("steady", "park").wall == pytest.approx(profile.duration, rel=0.03)
     for function in "even", "odd":
         samples = profile.under(function, "spin_for")
-        assert len(samples.label_values("tid")) >= 5
-        for tid in samples.label_values("tid"):
-            (name,) = profile.where(tid=tid).label_values("thread")
-            assert name.startswith(function + "-"), profile
+        tids = samples.label_values("tid")
+        names = [name for tid in tids for name in profile.where(tid=tid).label_values("thread")]
+        assert len(names) == len(tids), profile
+        # One that ended before its name was read has the kernel's, which is the program's.
+        own = [name for name in names if not name.startswith("python")]
+        assert all(name.startswith(function + "-") for name in own), profile
+        assert len(set(own)) == len(own) >= max(5, 0.7 * len(names)), profile
 
 
 @on("3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15")
