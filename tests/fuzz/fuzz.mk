@@ -6,6 +6,10 @@ FUZZ_FLAGS ?= $(SANITIZERS) -fsanitize=float-cast-overflow -O1 -g
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SUPPORT := $(wildcard tests/fuzz/support/*.c)
 
+# The linker's flags for each STAND_IN of a target.
+STAND_IN_PATTERN := s/^STAND_IN([^,]*, \(\w*\)).*/-Wl,--wrap=\1/p
+stand_ins = $(shell sed -n '$(STAND_IN_PATTERN)' tests/fuzz/fuzz_$*.c)
+
 .PHONY: fuzzers replays
 fuzzers: $(FUZZ_NAMES:%=$(BUILD)/fuzz/%)
 replays: $(FUZZ_NAMES:%=$(BUILD)/replay/%)
@@ -13,7 +17,7 @@ replays: $(FUZZ_NAMES:%=$(BUILD)/replay/%)
 $(BUILD)/replay/%: $(call objects,sanitized,tests/fuzz/fuzz_%.c tests/fuzz/replay.c $(FUZZ_SUPPORT)) \
 		$(BUILD)/sanitized/libpyprof.a
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES)
+	$(CC) $(SANITIZERS) -o $@ $^ $(stand_ins) $(LIBRARIES)
 
 $(BUILD)/fuzzed/%.o: %.c VERSION | generated
 	@mkdir -p $(@D)
@@ -30,6 +34,6 @@ $(BUILD)/fuzzed/libpyprof.a: $(call objects,fuzzed,$(LIBRARY_SOURCES) $(FUZZ_SUP
 
 $(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/fuzz_%.o $(BUILD)/fuzzed/libpyprof.a
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(stand_ins) $(LIBRARIES)
 
 -include $(shell find $(BUILD)/fuzzed -name '*.d' 2>/dev/null)

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/text.h"
+#include "native/interleave.h"
 #include "proc/page_cache.h"
 #include "python/dict.h"
 #include "python/interpreter.h"
@@ -13,6 +14,7 @@
 #include "python/tasks/registry.h"
 #include "python/tasks/tasks.h"
 #include "python/thread_names.h"
+#include "sampler/collector.h"
 #include "tests/fuzz/support/damage.h"
 #include "tests/fuzz/support/fuzz.h"
 
@@ -32,6 +34,7 @@ struct watcher {
     struct pp_task_changes changes;
     struct pp_task_reading reading;
     int64_t now;
+    uint32_t native_roles; /* Four bits for each frame of a native stack. */
     bool healthy; /* So that everything must be found, or the search would start nowhere. */
 };
 
@@ -53,6 +56,33 @@ static void read_locals(struct watcher *watcher, const struct pp_frame *frame)
     }
 }
 
+/* The whole world stands for the thread's C stack. */
+static void interleave(const struct watcher *watcher, const struct pp_frames *frames)
+{
+    enum { NATIVE_FRAMES = 8 };
+    const struct pp_stack_copy copy = {WORLD_START, WORLD_SIZE, watcher->target->bytes};
+    PP_AUTO(pp_drop_array) struct pp_piece *pieces = NULL;
+    pp_pieces_of(frames, &watcher->runtime.layout, &copy, &pieces);
+
+    const struct pp_module python = {.library = &(struct pp_library){.is_interpreter = true}};
+    struct pp_native_stack stack = {.complete = watcher->native_roles % 2};
+    for (uint32_t roles = watcher->native_roles, i = 0; roles; roles >>= 4, i++) {
+        const struct pp_native_frame frame = {.module = roles & 8 ? NULL : &python,
+                                              .stack_pointer =
+                                                  WORLD_START + i * WORLD_SIZE / NATIVE_FRAMES,
+                                              .role = MIN(roles & 7, PP_ROLE_EVAL_LOOP),
+                                              .lacks_rule = (roles & 9) == 9};
+        arrput(stack.frames, frame);
+    }
+    PP_AUTO(pp_drop_array) struct pp_strand *strands = NULL;
+    pp_interleave(&stack, pieces, watcher->native_roles & 2, &strands);
+    size_t placed = 0;
+    PP_EACH (strand, strands)
+        REQUIRE(strand->kind != PP_STRAND_PIECE || strand->index == placed++);
+    REQUIRE(placed == arrlenu(pieces));
+    arrfree(stack.frames);
+}
+
 static void walk(struct watcher *watcher, const struct pp_thread_state *state, int thread)
 {
     struct pp_snapshot *snapshot = &watcher->walker.snapshot;
@@ -72,6 +102,10 @@ static void walk(struct watcher *watcher, const struct pp_thread_state *state, i
         return;
     PP_EACH (frame, frames->items)
         look_up_line(watcher, frame);
+    interleave(watcher, frames);
+    pp_collector_boundary(&(struct pp_target){.runtime = watcher->runtime},
+                          &(struct pp_watched_state){.frames = *frames},
+                          &(struct pp_collection){0});
     if (arrlen(frames->items) && arrlast(frames->items).code)
         read_locals(watcher, &arrlast(frames->items));
 }
@@ -222,6 +256,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
         if (!samples++ && !attach(&watcher, data[1]))
             break;
+        watcher.native_roles = edit.value;
         sample(&watcher, edit.detail * edit.detail * PP_MILLISECOND + is_last);
         if (is_last)
             break;

@@ -1,8 +1,5 @@
 /* The sampler's walk of a target's lists of interpreters, thread states and tasks. An input is laid
  * out as for fuzz_memory, but most of its edits fall on the links and ids of those lists. */
-#include <errno.h>
-#include <signal.h>
-
 #include "base/clock.h"
 #include "base/containers.h"
 #include "python/known_layouts.h"
@@ -17,13 +14,12 @@
 enum { ENDLESS = 1, WITH_TASKS = 2, NESTED = 4 };
 enum { MAX_WORLDS = 16, MAX_SAMPLES = 4, THREADS = 4, TID_OFFSET = 64, ANY_FIELD = 0xc000 };
 
-/* In place of the C library's, so that no id from an input reaches the kernel. Each repetition of
+/* So that no id from an input reaches the kernel. Each repetition of
  * an endless world has threads of its own. */
-int tgkill(pid_t tgid, pid_t tid, int signal)
+STAND_IN(bool, pp_task_exists)(pid_t pid, pid_t tid)
 {
-    REQUIRE(tgid == FUZZ_PID && tid > 0 && !signal);
-    errno = ESRCH;
-    return tid % WORLD_SIZE <= THREADS ? 0 : -1;
+    REQUIRE(pid == FUZZ_PID && tid > 0);
+    return tid % WORLD_SIZE <= THREADS;
 }
 
 /* The usual world, with more threads and two subinterpreters. */

@@ -1,26 +1,13 @@
 #include "tests/fuzz/support/process.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/folder.h"
 #include "base/resource.h"
 #include "tests/fuzz/support/fuzz.h"
-
-static char *folder;
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
-static void remove_folder(void)
-{
-    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
 
 struct pp_region fuzz_image(void)
 {
@@ -34,9 +21,7 @@ static int create_directory(void)
 {
     static const char *const FILES[] = {"stat",    "status",    "sched", "schedstat",
                                         "syscall", "mountinfo", "exe"};
-    folder = pp_format("%s/pyprof-fuzz-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
-    REQUIRE(mkdtemp(folder) && !atexit(remove_folder));
-    const int directory = open(folder, O_DIRECTORY | O_CLOEXEC);
+    const int directory = open(fuzz_folder(), O_DIRECTORY | O_CLOEXEC);
     REQUIRE(!mkdirat(directory, "task", 0700) && !mkdirat(directory, "task/1", 0700));
     PP_AUTO(pp_drop_fd) int thread = openat(directory, "task/1", O_DIRECTORY | O_CLOEXEC);
     PP_AUTO(pp_drop_memory) char *input = pp_format("/proc/self/fd/%d", fuzz_file_descriptor());
@@ -56,4 +41,41 @@ int fuzz_process_directory(void)
     if (directory < 0)
         directory = create_directory();
     return directory;
+}
+
+/* Returns the one file that has all the names. */
+static int create_root(int directory)
+{
+    static const char *const FOLDERS[] = {"etc", "app",
+                                          "var/run/secrets/kubernetes.io/serviceaccount"};
+    static const char *const NAMES[] = {"etc/hosts", "etc/hostname", "etc/resolv.conf",
+                                        "app/script",
+                                        "var/run/secrets/kubernetes.io/serviceaccount/namespace"};
+    static const char *const LINKS[][2] = {{"app/up", ".."},
+                                           {"app/top", "/"},
+                                           {"app/loop", "loop/loop"},
+                                           {"app/link", "/app/main.py"}};
+    for (size_t i = 0; i < PP_COUNT(FOLDERS); i++) {
+        PP_AUTO(pp_drop_memory)
+        char *path = pp_format("%s/task/1/root/%s", fuzz_folder(), FOLDERS[i]);
+        REQUIRE(pp_make_folder(path, 0755));
+    }
+    PP_AUTO(pp_drop_fd) int root = openat(directory, "task/1/root", O_DIRECTORY | O_CLOEXEC);
+    const int file = openat(root, "app/main.py", O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    for (size_t i = 0; i < PP_COUNT(NAMES); i++)
+        REQUIRE(!linkat(root, "app/main.py", root, NAMES[i], 0));
+    for (size_t i = 0; i < PP_COUNT(LINKS); i++)
+        REQUIRE(!symlinkat(LINKS[i][1], root, LINKS[i][0]));
+    REQUIRE(!symlinkat("root/app", directory, "task/1/cwd"));
+    /* Another file of that name, just outside the root. */
+    REQUIRE(!linkat(directory, "task/1/maps", directory, "task/1/main.py", 0));
+    return file;
+}
+
+int fuzz_process_files(const void *data, size_t size)
+{
+    static int file = -1;
+    if (file < 0)
+        file = create_root(fuzz_process_directory());
+    return fuzz_overwrite(file, data, size);
 }
