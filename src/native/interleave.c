@@ -5,18 +5,18 @@
 /* Where no entry frames mark the loops, their cframes form a chain through the native stack, and
  * each points at the innermost frame of its piece. */
 static void anchor_at_cframes(const struct pp_frames *frames, const struct pp_layout *layout,
-                              const struct pp_stack_copy *copy, struct pp_piece *last_piece)
+                              const struct pp_stack_copy *copy, struct pp_piece *pieces,
+                              ptrdiff_t first)
 {
     uint64_t cframe = frames->cframe, innermost;
     bool ends_piece = true;
-    for (ptrdiff_t i = arrlen(frames->items); i--;) {
+    for (ptrdiff_t i = arrlen(frames->items), piece = arrlen(pieces); piece > first && i--;) {
         const struct pp_raw_frame *frame = &frames->items[i].raw;
         uint64_t field = cframe + (uint64_t)layout->cframe.frame;
         if (ends_piece) {
             if (!pp_stack_copy_word(copy, field, &innermost) || innermost != frame->address)
                 return;
-            last_piece->anchor = cframe;
-            last_piece--;
+            pieces[--piece].anchor = cframe;
             if (!pp_stack_copy_word(copy, field + sizeof cframe, &cframe))
                 return;
         }
@@ -27,6 +27,7 @@ static void anchor_at_cframes(const struct pp_frames *frames, const struct pp_la
 void pp_pieces_of(const struct pp_frames *frames, const struct pp_layout *layout,
                   const struct pp_stack_copy *copy, struct pp_piece **pieces)
 {
+    const ptrdiff_t first = arrlen(*pieces);
     uint64_t entry = 0;
     bool starts_piece = true;
     PP_EACH (frame, frames->items) {
@@ -40,8 +41,8 @@ void pp_pieces_of(const struct pp_frames *frames, const struct pp_layout *layout
         arrlast(*pieces).shown += frame->code != NULL;
         starts_piece = false;
     }
-    if (pp_has(layout->frame.is_entry) && arrlen(frames->items))
-        anchor_at_cframes(frames, layout, copy, &arrlast(*pieces));
+    if (pp_has(layout->frame.is_entry))
+        anchor_at_cframes(frames, layout, copy, *pieces, first);
 }
 
 static void add(struct pp_strand **strands, int kind, size_t index)
