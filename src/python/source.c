@@ -10,6 +10,7 @@
 #include "proc/target_file.h"
 
 enum { MAX_FILE = 8 << 20, MAX_BYTES = 64 << 20, MAX_FILES = 4096, MAX_LINE = 200 };
+enum { MAX_SCANNED = 2048 }; /* Of a line, which can be megabytes long and is asked for often. */
 
 /* By the name of the file that was opened, since a link called x.py can lead anywhere; or, for a
  * script without an ending, by its first line. */
@@ -38,6 +39,7 @@ static void load(struct pp_sources *sources, const struct pp_process *process,
         return;
     file->changed_at = status.st_ctim.tv_sec * PP_SECOND + status.st_ctim.tv_nsec;
     char *text = file->text = pp_alloc(status.st_size + 1);
+    sources->bytes += status.st_size;
     if (read(fd, text, status.st_size) != status.st_size)
         return;
     /* Python takes all three kinds of line end, and skips a byte order mark. */
@@ -46,7 +48,7 @@ static void load(struct pp_sources *sources, const struct pp_process *process,
         line += strcspn(line, "\r\n");
         line += !strncmp(line, "\r\n", 2) ? 2 : *line != '\0';
     }
-    sources->bytes += status.st_size + arrlenu(file->line_starts) * sizeof *file->line_starts;
+    sources->bytes += arrlenu(file->line_starts) * sizeof *file->line_starts;
 }
 
 void pp_sources_load(struct pp_sources *sources, const struct pp_process *process, const char *file)
@@ -75,10 +77,11 @@ static const char *find_line(struct pp_sources *sources, const char *file, int32
 
 char *pp_source_line(struct pp_sources *sources, const char *file, int32_t line)
 {
-    const char *text = find_line(sources, file, line);
-    if (!text)
+    const char *start = find_line(sources, file, line);
+    if (!start)
         return NULL;
-    text += strspn(text, " \t\f");
+    PP_AUTO(pp_drop_memory) char *head = pp_format("%.*s", MAX_SCANNED, start);
+    const char *text = head + strspn(head, " \t\f");
     size_t length = strcspn(text, "\r\n");
     while (length && strchr(" \t\f", text[length - 1]))
         length--;
