@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/gate.h"
 #include "agent/parent.h"
+#include "agent/server/gate.h"
 #include "base/clock.h"
+#include "base/quantity.h"
 #include "base/resource.h"
-#include "base/text.h"
 #include "command.h"
 #include "destinations.h"
 #include "environment.h"
@@ -178,7 +178,7 @@ static int run(int argc, char **argv)
 
     struct pp_launch launch = {0};
     char **command = options.target.command;
-    if (command && pp_parent_run(command, &launch, report_note) == PP_ROLE_DONE)
+    if (command && pp_parent_run(command, &launch, report_note) == PP_SIDE_DONE)
         return launch.status;
     struct session session;
     int status = session_begin(&session, &(struct target_options){0}, false);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "base/text.h"
+#include "base/quantity.h"
 #include "command.h"
 #include "upload/wire.h"
 

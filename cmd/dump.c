@@ -3,8 +3,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "base/terminal.h"
-#include "base/text.h"
+#include "base/quantity.h"
 #include "command.h"
 #include "options.h"
 #include "sampler/inspect.h"
@@ -101,10 +100,11 @@ static bool dump(const struct dump_options *options, struct session *session,
     PP_AUTO(pp_dump_drop) struct pp_dump stacks;
     if (!pp_inspect(&whom, options->locals, &stacks, error))
         return false;
+    const struct pp_console console = pp_console_of(stdout);
     if (options->json)
         pp_dump_print_json(stdout, &stacks);
     else
-        pp_dump_print(&(struct pp_page){stdout, pp_terminal_wants_colour(STDOUT_FILENO)}, &stacks);
+        pp_dump_print(&console, &stacks);
     const bool written = finish_output(error);
     PP_EACH (note, stacks.notes)
         report_note(*note);

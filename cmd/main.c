@@ -39,12 +39,11 @@ struct choice {
 
 static const struct command *find_command(const char *name, const struct argp_state *state)
 {
-    char names[128] = "";
+    PP_AUTO(pp_drop_memory) char *names = NULL;
     for (size_t i = 0; i < PP_COUNT(commands); i++) {
         if (!strcmp(name, commands[i]->name))
             return commands[i];
-        size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", commands[i]->name);
+        pp_append(&names, "%s%s", i ? ", " : "", commands[i]->name);
     }
     argp_error(state,
                "unknown command '%s'; the commands are: %s\n"

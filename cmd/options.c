@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "base/containers.h"
+#include "base/quantity.h"
 #include "base/resource.h"
-#include "base/text.h"
 #include "command.h"
 #include "option_list.h"
 #include "sampler/sampler.h"

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/containers.h"
@@ -54,12 +53,11 @@ static int run(int argc, char **argv)
     PP_AUTO(pp_survey_drop) struct pp_survey survey;
     if (!pp_survey_take(&survey, &error))
         return report_error(&error);
-    struct winsize window;
+    const struct pp_console console = pp_console_of(stdout);
     if (json)
         pp_survey_print_json(stdout, &survey);
     else
-        pp_survey_print(&(struct pp_page){stdout, pp_terminal_wants_colour(STDOUT_FILENO)}, &survey,
-                        ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) ? 0 : window.ws_col);
+        pp_survey_print(&console, &survey, pp_terminal_columns(STDOUT_FILENO));
     if (!finish_output(&error))
         return report_error(&error);
     if (!json)

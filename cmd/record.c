@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/quantity.h"
 #include "base/resource.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -102,11 +103,6 @@ static const struct argp record_argp = {
            "  pyprof record -o job.pb.gz -- python3 job.py",
 };
 
-static struct pp_page message_page(void)
-{
-    return (struct pp_page){stderr, pp_terminal_wants_colour(STDERR_FILENO)};
-}
-
 static void draw_progress(struct pp_sampler *sampler, int64_t elapsed, int64_t duration)
 {
     struct pp_quality quality = pp_sampler_quality(sampler);
@@ -114,8 +110,8 @@ static void draw_progress(struct pp_sampler *sampler, int64_t elapsed, int64_t d
             ERASE_LINE UNWRAPPED("Recording %s%s%s: %" PRId64
                                  " sample%s, %d thread%s. Ctrl-C stops and saves."),
             pp_time_text(elapsed).text, duration ? " of " : "",
-            duration ? pp_time_text(duration).text : "", quality.rounds,
-            quality.rounds == 1 ? "" : "s", quality.threads, quality.threads == 1 ? "" : "s");
+            duration ? pp_time_text(duration).text : "", quality.rounds, pp_plural(quality.rounds),
+            quality.threads, pp_plural(quality.threads));
     fflush(stderr);
 }
 
@@ -160,7 +156,7 @@ static struct pp_output_file *save_page_beside(const char *path, const struct pp
 static bool record(const struct record_options *options, struct session *session,
                    struct pp_output_file *file, struct pp_error *error)
 {
-    const struct pp_page page = message_page();
+    const struct pp_console console = pp_console_of(stderr);
     struct pp_sampler_options sampling = session_sampler_options(session);
     sampling.rate = options->rate;
     sampling.tasks = options->tasks;
@@ -176,10 +172,11 @@ static bool record(const struct record_options *options, struct session *session
         return false;
     if (pp_sampler_quality(sampler).cores_out_of_reach && !options->stops.pause &&
         !options->stops.native)
-        pp_page_paragraph(&page, PP_INK_WARNING, "Note:",
-                          "The target may run on cores that pyprof may not. A stack that changes "
-                          "there while it is read ends in " PP_MARKER_UNREADABLE
-                          ". To avoid that, let pyprof run on the target's cores, or use --pause.");
+        pp_console_paragraph(
+            &console, PP_INK_WARNING, "Note:",
+            "The target may run on cores that pyprof may not. A stack that changes "
+            "there while it is read ends in " PP_MARKER_UNREADABLE
+            ". To avoid that, let pyprof run on the target's cores, or use --pause.");
     bool interrupted = wait_for_end(session, sampler, options->duration);
 
     bool found_python = pp_sampler_stop(sampler, error);
@@ -210,7 +207,7 @@ static bool record(const struct record_options *options, struct session *session
         flockfile(stderr); /* The upload may have something to say meanwhile. */
         if (session->launched)
             fputc('\n', stderr);
-        pp_summary_print(&page, &summary);
+        pp_summary_print(&console, &summary);
         funlockfile(stderr);
     }
     return saved;
@@ -229,10 +226,10 @@ static int run(int argc, char **argv)
         return error.kind == PP_ERROR_INPUT ? EXIT_USAGE : EXIT_FAILURE;
     }
     if (options.target.command && isatty(STDERR_FILENO)) {
-        const struct pp_page page = message_page();
-        pp_page_print(&page, PP_INK_FAINT, "Recording %s%s. Ctrl-C stops and saves.",
-                      options.duration ? "for " : "until the command ends",
-                      options.duration ? pp_time_text(options.duration).text : "");
+        const struct pp_console console = pp_console_of(stderr);
+        pp_console_print(&console, PP_INK_FAINT, "Recording %s%s. Ctrl-C stops and saves.",
+                         options.duration ? "for " : "until the command ends",
+                         options.duration ? pp_time_text(options.duration).text : "");
         fputc('\n', stderr);
     }
     struct session session;

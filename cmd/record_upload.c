@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/quantity.h"
 #include "base/resource.h"
-#include "base/text.h"
 
 #define DEFAULT_TIMEOUT (30 * PP_SECOND)
 /* A sidecar may get only 2 s between SIGTERM and SIGKILL. */

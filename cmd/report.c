@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include "base/containers.h"
-#include "base/terminal.h"
 #include "base/text.h"
 #include "command.h"
 #include "options.h"
-#include "profile/collection.h"
 #include "profile/filter.h"
+#include "profile/merge.h"
+#include "profile/pile.h"
 #include "report_containers.h"
 #include "source.h"
 #include "view/report_table.h"
@@ -148,23 +148,23 @@ static const struct argp report_argp = {
 };
 
 /* Returns the position of the value type, or -1. */
-static int load(struct pp_collection *collection, const char **paths, const char *type_name,
+static int load(struct pp_pile *pile, const char **paths, const char *type_name,
                 struct pp_error *error)
 {
     PP_EACH (path, paths)
-        if (!pp_collection_load(collection, *path, error))
+        if (!pp_pile_load(pile, *path, error))
             return -1;
-    if (!collection->count) {
+    if (!pile->count) {
         pp_fail(error, PP_ERROR_INPUT,
                 "no profile is of that container; leave out --label to see which there are");
         return -1;
     }
-    int type = pp_collection_choose_type(collection, type_name, error);
-    if (type >= 0 && collection->coverage[type].count < collection->count) {
+    int type = pp_pile_choose_type(pile, type_name, error);
+    if (type >= 0 && pile->coverage[type].count < pile->count) {
         PP_AUTO(pp_drop_memory)
-        char *name = pp_text_scrub(pp_profile_type_name(collection->sum, type));
+        char *name = pp_text_scrub(pp_profile_type_name(pile->sum, type));
         fprintf(stderr, "pyprof: only %zu of the %zu profiles have the sample type %s\n",
-                collection->coverage[type].count, collection->count, name);
+                pile->coverage[type].count, pile->count, name);
     }
     return type;
 }
@@ -173,40 +173,38 @@ static int load(struct pp_collection *collection, const char **paths, const char
 static struct pp_profile *load_base(const struct report_options *options, struct pp_view *view,
                                     size_t profiles_in_view, struct pp_error *error)
 {
-    PP_AUTO(pp_collection_drop)
-    struct pp_collection collection = {.wants = containers_wanted_in, .context = &options->filter};
+    PP_AUTO(pp_pile_drop)
+    struct pp_pile pile = {.wants = containers_wanted_in, .context = &options->filter};
     const char *unit = pp_profile_unit(view->profile, view->type);
-    int type =
-        load(&collection, options->bases, pp_profile_type_name(view->profile, view->type), error);
-    if (type >= 0 && strcasecmp(unit, pp_profile_unit(collection.sum, type)) != 0) {
+    int type = load(&pile, options->bases, pp_profile_type_name(view->profile, view->type), error);
+    if (type >= 0 && strcasecmp(unit, pp_profile_unit(pile.sum, type)) != 0) {
         pp_fail(error, PP_ERROR_INPUT, "its unit is %s, not %s; choose another --type",
-                pp_profile_unit(collection.sum, type), unit);
+                pp_profile_unit(pile.sum, type), unit);
         type = -1;
     }
     if (type < 0) {
         pp_error_wrap(error, "--base");
         return NULL;
     }
-    pp_filter_apply(&options->filter, collection.sum);
-    containers_note_mixture(&options->filter, collection.sum, type, "the base");
+    pp_filter_apply(&options->filter, pile.sum);
+    containers_note_mixture(&options->filter, pile.sum, type, "the base");
     struct pp_profile *base = pp_profile_new_like(view->profile);
-    pp_profile_merge(base, collection.sum);
-    base->start_time = collection.sum->start_time;
-    base->duration = collection.sum->duration;
+    pp_profile_merge(base, pile.sum);
+    base->start_time = pile.sum->start_time;
+    base->duration = pile.sum->duration;
     view->base = base;
     if (view->profile->duration && base->duration)
         view->base_scale = (double)view->profile->duration / (double)base->duration;
     else if (options->average)
-        view->base_scale = (double)profiles_in_view / (double)collection.coverage[type].count;
+        view->base_scale = (double)profiles_in_view / (double)pile.coverage[type].count;
     return base;
 }
 
-static char *make_title(const struct report_options *options, size_t count)
+static char *make_title(const struct pp_pile *pile, bool average)
 {
-    const char *first = strcmp(*options->inputs, "-") ? *options->inputs : "standard input";
-    if (count == 1)
-        return pp_strdup(basename(first));
-    return pp_format("%s of %zu profiles", options->average ? "Mean" : "Sum", count);
+    if (pile->count > 1)
+        return pp_format("%s of %zu profiles", average ? "Mean" : "Sum", pile->count);
+    return pp_strdup(strcmp(pile->first_path, "-") ? basename(pile->first_path) : "standard input");
 }
 
 struct table {
@@ -218,8 +216,8 @@ static bool write_table(const void *content, FILE *out, struct pp_error *error)
 {
     (void)error;
     const struct table *table = content;
-    const struct pp_page page = {out, pp_terminal_wants_colour(STDOUT_FILENO)};
-    pp_report_table_print(&page, table->view, table->options);
+    const struct pp_console console = pp_console_of(out);
+    pp_report_table_print(&console, table->view, table->options);
     return true;
 }
 
@@ -240,30 +238,29 @@ static bool save_with_source(const struct report_options *options, struct pp_vie
 static bool report(const struct report_options *options, struct pp_output_file *file,
                    struct pp_error *error)
 {
-    PP_AUTO(pp_collection_drop)
-    struct pp_collection collection = {.wants = containers_wanted_in, .context = &options->filter};
-    int type = load(&collection, options->inputs, options->output.type_name, error);
+    PP_AUTO(pp_pile_drop)
+    struct pp_pile pile = {.wants = containers_wanted_in, .context = &options->filter};
+    int type = load(&pile, options->inputs, options->output.type_name, error);
     if (type < 0)
         return false;
-    size_t count = collection.coverage[type].count;
+    size_t count = pile.coverage[type].count;
     struct pp_table_options table = options->table;
-    table.unfiltered = pp_profile_total(collection.sum, type);
+    table.unfiltered = pp_profile_total(pile.sum, type);
     PP_AUTO(pp_drop_memory)
-    char *missing = pp_filter_missing_label(&options->filter, collection.sum);
+    char *missing = pp_filter_missing_label(&options->filter, pile.sum);
     if (missing)
         report_note(missing);
-    pp_filter_apply(&options->filter, collection.sum);
-    containers_note_mixture(&options->filter, collection.sum, type, "this");
-    if (!wants_table(options) && table.unfiltered && !hmlen(collection.sum->samples))
+    pp_filter_apply(&options->filter, pile.sum);
+    containers_note_mixture(&options->filter, pile.sum, type, "this");
+    if (!wants_table(options) && table.unfiltered && !hmlen(pile.sum->samples))
         fputs("pyprof: no sample passes the filters\n", stderr);
     /* A table divides for itself, since it can show fractions. */
     table.averaged = options->average && wants_table(options) ? count : 1;
     if (options->average && !wants_table(options))
-        pp_collection_average(&collection, type);
+        pp_pile_average(&pile, type);
 
-    PP_AUTO(pp_drop_memory) char *title = make_title(options, collection.count);
-    struct pp_view view = {
-        .profile = collection.sum, .base_scale = 1, .type = type, .title = title};
+    PP_AUTO(pp_drop_memory) char *title = make_title(&pile, options->average);
+    struct pp_view view = {.profile = pile.sum, .base_scale = 1, .type = type, .title = title};
     PP_AUTO(pp_profile_drop)
     struct pp_profile *base =
         options->bases ? load_base(options, &view, table.averaged, error) : NULL;

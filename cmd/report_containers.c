@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "agent/portions.h"
 #include "base/containers.h"
 #include "base/text.h"
 

@@ -2,14 +2,13 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/quantity.h"
 #include "base/resource.h"
 #include "base/terminal.h"
-#include "base/text.h"
 #include "command.h"
 #include "held_output.h"
 #include "py_spy_options.h"
@@ -202,10 +201,8 @@ static void watch_on_screen(struct top *top)
 
 static bool print_table(const struct top *top)
 {
-    struct winsize size = {0};
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    pp_live_print(&top->live, stdout, top->title, PLAIN_ROWS,
-                  size.ws_col ? size.ws_col : PLAIN_COLUMNS);
+    int columns = pp_terminal_columns(STDOUT_FILENO);
+    pp_live_print(&top->live, stdout, top->title, PLAIN_ROWS, columns ? columns : PLAIN_COLUMNS);
     putchar('\n');
     return !fflush(stdout);
 }
@@ -248,8 +245,8 @@ static bool watch(struct top *top, struct pp_error *error)
         take_window(top);
     print_table(top);
     const struct pp_quality quality = pp_sampler_quality(top->sampler);
-    pp_summary_print_quality(&(struct pp_page){stderr, pp_terminal_wants_colour(STDERR_FILENO)},
-                             &quality);
+    const struct pp_console console = pp_console_of(stderr);
+    pp_summary_print_quality(&console, &quality);
     return !options->output.path || save(top, error);
 }
 

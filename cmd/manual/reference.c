@@ -100,12 +100,12 @@ static void print_usage(const struct markup *markup, const struct command *comma
     PP_AUTO(pp_drop_memory) char *forms = pp_strdup(operands ? operands : "");
     PP_AUTO(pp_drop_memory) char *usage = NULL;
     size_t size;
-    FILE *out = open_memstream(&usage, &size);
+    FILE *out = pp_open_memory(&usage, &size);
     for (char *rest = forms, *form; (form = strsep(&rest, "\n"));)
         fprintf(out, "pyprof %s%s%s%s%s", command->name,
                 command->argp->options ? " [OPTION...]" : "", *form ? " " : "", form,
                 rest ? "\n" : "");
-    fclose(out);
+    pp_close_memory(out);
     print(markup, markup->example, usage);
 }
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "agent/imports.h"
+#include "agent/server/imports.h"
 #include "base/resource.h"
 #include "upload/imports.h"
 #include "wrap.h"

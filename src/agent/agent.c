@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "agent/archive.h"
-#include "agent/gate.h"
 #include "agent/parent.h"
 #include "agent/publisher.h"
 #include "agent/recorder.h"
-#include "agent/server.h"
+#include "agent/server/gate.h"
+#include "agent/server/server.h"
 #include "base/clock.h"
 #include "base/containers.h"
 

@@ -1,7 +1,7 @@
 /* Continuous profiling: the loop that records windows and hands them to their destinations. */
 #pragma once
 
-#include "agent/listener.h"
+#include "agent/server/listener.h"
 #include "sampler/sampler.h"
 #include "upload/uploader.h"
 

@@ -109,7 +109,7 @@ static void volunteer_for_oom_killer(void)
         dprintf(fd, "1000");
 }
 
-static enum pp_role start_command(const struct pp_launch_options *options, struct pp_launch *launch,
+static enum pp_side start_command(const struct pp_launch_options *options, struct pp_launch *launch,
                                   int to_parent, void (*log)(const char *))
 {
     struct pp_error error;
@@ -119,10 +119,10 @@ static enum pp_role start_command(const struct pp_launch_options *options, struc
         log(error.message);
     TEMP_FAILURE_RETRY(write(to_parent, launch, sizeof *launch));
     volunteer_for_oom_killer();
-    return started ? PP_ROLE_SAMPLING : PP_ROLE_DONE;
+    return started ? PP_SIDE_SAMPLING : PP_SIDE_DONE;
 }
 
-enum pp_role pp_parent_run(char *const *command, struct pp_launch *launch,
+enum pp_side pp_parent_run(char *const *command, struct pp_launch *launch,
                            void (*log)(const char *text))
 {
     *launch = (struct pp_launch){.status = EXIT_FAILURE};
@@ -141,7 +141,7 @@ enum pp_role pp_parent_run(char *const *command, struct pp_launch *launch,
     if (sampling < 0) {
         PP_AUTO(pp_drop_memory) char *text = pp_format("cannot start: %s", strerror(errno));
         log(text);
-        return PP_ROLE_DONE;
+        return PP_SIDE_DONE;
     }
     if (!sampling) {
         sigaction(SIGCHLD, &on_child, NULL); /* For the command to inherit. */
@@ -154,5 +154,5 @@ enum pp_role pp_parent_run(char *const *command, struct pp_launch *launch,
         supervise(launch, sampling, signals, log);
     else
         waitpid(sampling, NULL, 0);
-    return PP_ROLE_DONE;
+    return PP_SIDE_DONE;
 }

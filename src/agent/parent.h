@@ -9,14 +9,14 @@
 
 #include "proc/launch.h"
 
-enum pp_role {
-    PP_ROLE_SAMPLING, /* The command runs, and every signal that could end us is blocked. */
-    PP_ROLE_DONE,     /* Exit with the launch's status. */
+enum pp_side {
+    PP_SIDE_SAMPLING, /* The command runs, and every signal that could end us is blocked. */
+    PP_SIDE_DONE,     /* Exit with the launch's status. */
 };
 
 /* Call it before starting any thread. It returns at once in the sampling side, and in the parent
  * when the command has ended. */
-enum pp_role pp_parent_run(char *const *command, struct pp_launch *launch,
+enum pp_side pp_parent_run(char *const *command, struct pp_launch *launch,
                            void (*log)(const char *text));
 
 /* For the sampling side: reaps orphans, and returns whether the command has ended. */

@@ -1,6 +1,7 @@
 #include "agent/portions.h"
 
 #include "base/containers.h"
+#include "profile/merge.h"
 
 /* For processes whose labels were folded together, or that ended before their group was read. */
 static const struct pp_container UNKNOWN = {.name = "unknown"};
@@ -15,26 +16,10 @@ static struct pp_profile *profile_for(struct pp_portion **set, const struct pp_c
     return arrlast(*set).profile;
 }
 
-/* Moves the samples out, so that the profile's tables can serve for others. */
-static struct pp_profile take_samples(struct pp_profile *profile)
-{
-    struct pp_profile taken = {
-        .samples = profile->samples, .values = profile->values, .type_count = profile->type_count};
-    profile->samples = NULL;
-    profile->values = NULL;
-    return taken;
-}
-
-static void drop_samples(struct pp_profile *taken)
-{
-    hmfree(taken->samples);
-    arrfree(taken->values);
-}
-
 struct pp_portion *pp_portions_split(struct pp_profile *profile, struct pp_cgroups *cgroups)
 {
     struct pp_portion *set = NULL;
-    PP_AUTO(drop_samples) struct pp_profile all = take_samples(profile);
+    PP_AUTO(pp_profile_drop_samples) struct pp_profile all = pp_profile_take_samples(profile);
     PP_AUTO(pp_drop_array) const struct pp_profile **homes = NULL;
     for (size_t i = 0; i < hmlenu(all.samples); i++) {
         const struct pp_label *pid =
@@ -68,7 +53,7 @@ void pp_portions_merge(struct pp_portion **into, const struct pp_portion *from)
 
 static void put_under_root(struct pp_profile *profile, const char *name)
 {
-    PP_AUTO(drop_samples) struct pp_profile all = take_samples(profile);
+    PP_AUTO(pp_profile_drop_samples) struct pp_profile all = pp_profile_take_samples(profile);
     PP_AUTO(pp_drop_array) pp_id *moved = NULL;
     size_t count = hmlenu(profile->stacks);
     arrput(moved, pp_profile_stack(profile, 0, pp_profile_marker(profile, name)));

@@ -4,9 +4,6 @@
 #include "proc/containers/cgroups.h"
 #include "profile/profile.h"
 
-/* Not `container`, which in Kubernetes is a name that scrapers add. */
-#define PP_CONTAINER_LABEL "container_id"
-
 struct pp_portion {
     struct pp_container container;
     struct pp_profile *profile; /* In a container, its samples have that label. */

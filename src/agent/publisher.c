@@ -43,10 +43,8 @@ static char *service_of(const struct pp_container *container)
     const char *parts[] = {pod->namespace, strcmp(pod->host, container->name) ? workload : "",
                            pod->container, placed ? "" : container->name};
     char *service = pp_strdup("");
-    for (size_t i = 0; i < PP_COUNT(parts); i++) {
-        PP_AUTO(pp_drop_memory) char *before = service;
-        service = pp_format("%s%s%s", before, *before && *parts[i] ? "." : "", parts[i]);
-    }
+    for (size_t i = 0; i < PP_COUNT(parts); i++)
+        pp_append(&service, "%s%s", *service && *parts[i] ? "." : "", parts[i]);
     return service;
 }
 

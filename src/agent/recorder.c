@@ -110,9 +110,7 @@ static void free_span(struct pp_span *span)
 
 void pp_recorder_cancel(struct pp_recorder *recorder, struct pp_span *span)
 {
-    for (ptrdiff_t i = arrlen(recorder->spans); i--;)
-        if (recorder->spans[i] == span)
-            arrdelswap(recorder->spans, i);
+    PP_REMOVE(recorder->spans, span);
     free_span(span);
     pp_recorder_rest(recorder); /* Or the next span would get what this one had begun. */
 }

@@ -20,5 +20,38 @@
 /* Empties an array and keeps its storage. */
 #define PP_CLEAR(array) ((void)((array) && (stbds_header(array)->length = 0)))
 
+/* Takes a value out of an array whose order does not matter. */
+#define PP_REMOVE(array, value)                                                                    \
+    do {                                                                                           \
+        for (ptrdiff_t place_ = arrlen(array); place_--;)                                          \
+            if ((array)[place_] == (value))                                                        \
+                arrdelswap(array, place_);                                                         \
+    } while (0)
+
+/* Reverses an array from index `first` on. */
+#define PP_REVERSE(array, first)                                                                   \
+    do {                                                                                           \
+        for (ptrdiff_t low_ = (first), high_ = arrlen(array) - 1; low_ < high_; low_++, high_--) { \
+            __typeof__(*(array)) swapped_ = (array)[low_];                                         \
+            (array)[low_] = (array)[high_];                                                        \
+            (array)[high_] = swapped_;                                                             \
+        }                                                                                          \
+    } while (0)
+
+/* In an array sorted by `member`, the last element in which that is at most `value`; or NULL.
+ * bsearch finds only equals. */
+#define PP_LAST_UP_TO(array, member, value)                                                        \
+    ({                                                                                             \
+        size_t low_ = 0, high_ = arrlenu(array);                                                   \
+        while (low_ < high_) {                                                                     \
+            size_t middle_ = (low_ + high_) / 2;                                                   \
+            if ((array)[middle_].member <= (value))                                                \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_ ? &(array)[low_ - 1] : NULL;                                                          \
+    })
+
 /* For PP_AUTO. */
 void pp_drop_array(void *pointer_to_array);

@@ -1,6 +1,5 @@
 #include "base/resource.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,14 +32,40 @@ char *pp_strdup(const char *text)
     return or_exit(strdup(text));
 }
 
-char *pp_format(const char *format, ...)
+char *pp_vformat(const char *format, va_list arguments)
 {
     char *text;
+    return or_exit(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *pp_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = pp_vformat(format, arguments);
     va_end(arguments);
-    return or_exit(length < 0 ? NULL : text);
+    return text;
+}
+
+void pp_append(char **text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    PP_AUTO(pp_drop_memory) char *addition = pp_vformat(format, arguments);
+    va_end(arguments);
+    PP_AUTO(pp_drop_memory) char *start = *text;
+    *text = pp_format("%s%s", start ? start : "", addition);
+}
+
+FILE *pp_open_memory(char **text, size_t *size)
+{
+    return or_exit(open_memstream(text, size));
+}
+
+void pp_close_memory(FILE *out)
+{
+    if (ferror(out) || fclose(out))
+        pp_out_of_memory();
 }
 
 void pp_drop_memory(void *pointer_to_pointer)

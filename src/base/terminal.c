@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 bool pp_terminal_is_capable(int fd)
@@ -20,4 +21,10 @@ bool pp_terminal_in_background(int fd)
 {
     pid_t foreground = tcgetpgrp(fd);
     return foreground > 0 && foreground != getpgrp();
+}
+
+int pp_terminal_columns(int fd)
+{
+    struct winsize size;
+    return ioctl(fd, TIOCGWINSZ, &size) ? 0 : size.ws_col;
 }

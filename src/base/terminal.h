@@ -11,3 +11,6 @@ bool pp_terminal_wants_colour(int fd);
 
 /* Whether a shell has given our terminal to another job. */
 bool pp_terminal_in_background(int fd);
+
+/* 0 if it is no terminal. */
+int pp_terminal_columns(int fd);

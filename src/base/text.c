@@ -1,13 +1,10 @@
 #include "base/text.h"
 
-#include <ctype.h>
-#include <inttypes.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
-#include "base/clock.h"
 #include "base/resource.h"
 
 /* The length of the character at `text`, or 0 if it is malformed, overlong or a surrogate.
@@ -112,90 +109,18 @@ char *pp_text_fit(const char *text, size_t columns)
     return pp_format("%s%s", ellipsis, kept);
 }
 
-static const char *skip_spaces(const char *text)
+size_t pp_text_start_in_bytes(const char *text, size_t most)
 {
-    while (isspace((unsigned char)*text))
-        text++;
-    return text;
+    size_t length = strnlen(text, most);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
 }
 
-/* 0 if `text` is no unit. */
-static int64_t parse_unit(const char *text)
+size_t pp_text_start_in_columns(const char *text, size_t most)
 {
-    static const struct {
-        const char *name;
-        int64_t size;
-    } units[] = {
-        {"", PP_SECOND},       {"ms", PP_MILLISECOND},  {"s", PP_SECOND},        {"sec", PP_SECOND},
-        {"m", 60 * PP_SECOND}, {"min", 60 * PP_SECOND}, {"h", 3600 * PP_SECOND},
-    };
-    for (size_t i = 0; i < PP_COUNT(units); i++) {
-        size_t length = strlen(units[i].name);
-        if (!strncasecmp(text, units[i].name, length) && !*skip_spaces(text + length))
-            return units[i].size;
-    }
-    return 0;
-}
-
-bool pp_parse_duration(const char *text, int64_t *duration, struct pp_error *error)
-{
-    const double year = 365.0 * 24 * 3600 * PP_SECOND;
-    const char *start = skip_spaces(text);
-    char *end;
-    double number = strtod(start, &end);
-    /* strtod also takes signs, exponents, hexadecimal, "inf" and "nan". */
-    bool plain = end > start && end == start + strspn(start, "0123456789.");
-    int64_t unit = parse_unit(skip_spaces(end));
-    if (!plain || !unit)
-        return pp_fail(error, PP_ERROR_INPUT,
-                       "'%s' is not a duration; give seconds (10, 1.5) or a unit (500ms, 2m, 1h)",
-                       text);
-    double nanoseconds = number * (double)unit + 0.5;
-    if (nanoseconds < PP_MILLISECOND || nanoseconds > year)
-        return pp_fail(error, PP_ERROR_INPUT,
-                       "the duration '%s' is out of range; give between 1ms and a year", text);
-    *duration = (int64_t)nanoseconds;
-    return true;
-}
-
-bool pp_parse_size(const char *text, int64_t *size, struct pp_error *error)
-{
-    static const char UNITS[] = "KMGT";
-    const char *start = skip_spaces(text);
-    char *end;
-    double bytes = strtod(start, &end);
-    bool plain = end > start && end == start + strspn(start, "0123456789.");
-    const char *rest = skip_spaces(end),
-               *unit = *rest ? strchr(UNITS, toupper((unsigned char)*rest)) : NULL;
-    if (unit) {
-        bytes *= (double)(INT64_C(1024) << 10 * (unit - UNITS));
-        rest += 1 + (rest[1] == 'i' || rest[1] == 'I');
-    }
-    rest += *rest == 'b' || *rest == 'B';
-    if (!plain || *skip_spaces(rest) || bytes < 1 || bytes > (double)(INT64_C(1) << 60))
-        return pp_fail(error, PP_ERROR_INPUT,
-                       "'%s' is not a size; give bytes, or a unit (500K, 256M, 2G)", text);
-    *size = (int64_t)bytes;
-    return true;
-}
-
-struct pp_short_text pp_time_text(int64_t nanoseconds)
-{
-    struct pp_short_text result;
-    const char *sign = nanoseconds < 0 ? "-" : "";
-    double size = nanoseconds < 0 ? -(double)nanoseconds : (double)nanoseconds;
-    /* Each limit is where rounding would add a digit. */
-    if (size < 99.95 * PP_SECOND) {
-        bool seconds = size == 0 || size >= 999.5 * PP_MILLISECOND;
-        double number = size / (seconds ? PP_SECOND : PP_MILLISECOND);
-        int decimals = size == 0 ? 0 : (number < 99.95) + (number < 9.995) + (number < 0.9995);
-        snprintf(result.text, sizeof result.text, "%s%.*f %s", sign, decimals, number,
-                 seconds ? "s" : "ms");
-        return result;
-    }
-    bool hours = size >= 3599.5 * PP_SECOND;
-    int64_t count = (int64_t)(size / (hours ? 60e9 : 1e9) + 0.5);
-    snprintf(result.text, sizeof result.text, "%s%" PRId64 "%c %02d%c", sign, count / 60,
-             hours ? 'h' : 'm', (int)(count % 60), hours ? 'm' : 's');
-    return result;
+    const char *end = text, *next = text;
+    for (size_t width = 0; *next && (width += take_columns(&next)) <= most;)
+        end = next;
+    return end - text;
 }

@@ -1,11 +1,13 @@
-/* Text that comes from a target or a user, and text for people to read. */
+/* Text that comes from a target or a user. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/quantity.h"
+
+#define PP_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 bool pp_text_is_utf8(const char *text);
 
@@ -23,16 +25,17 @@ size_t pp_text_width(const char *text);
  * qualified name, the end says most. The caller frees it. */
 char *pp_text_fit(const char *text, size_t columns);
 
-/* A positive number of seconds, or a number with a unit: "10", "1.5", "500ms", "2m", "1h". */
-bool pp_parse_duration(const char *text, int64_t *duration, struct pp_error *error);
-
-/* A positive number of bytes, or a number with a binary unit: "500K", "256M", "1.5 GiB", "2gb". */
-bool pp_parse_size(const char *text, int64_t *size, struct pp_error *error);
+/* The length of the longest start that ends between characters and has at most `most` bytes, */
+size_t pp_text_start_in_bytes(const char *text, size_t most);
+/* or that takes at most `most` columns. */
+size_t pp_text_start_in_columns(const char *text, size_t most);
 
 /* Returned by value, so that `pp_time_text(t).text` can be an argument of printf. */
 struct pp_short_text {
     char text[32];
 };
 
-/* About three digits and a unit: "0.840 ms", "12.5 ms", "3.20 s", "2m 05s", "1h 30m". */
-struct pp_short_text pp_time_text(int64_t nanoseconds);
+static inline const char *pp_plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -149,9 +149,5 @@ void pp_interleave(const struct pp_native_stack *stack, const struct pp_piece *p
         /* With more loops than that, the rest belongs to the greenlet that started this one. */
         add_run(stack, inner, start_up_frames(stack, inner, true), false, strands);
     }
-    for (ptrdiff_t i = 0, j = arrlen(*strands) - 1; i < j; i++, j--) {
-        struct pp_strand strand = (*strands)[i];
-        (*strands)[i] = (*strands)[j];
-        (*strands)[j] = strand;
-    }
+    PP_REVERSE(*strands, 0);
 }

@@ -103,9 +103,7 @@ void pp_module_close(struct pp_library ***libraries, struct pp_module *module)
     struct pp_library *library = module->library;
     if (--library->users)
         return;
-    for (ptrdiff_t i = arrlen(*libraries); i--;)
-        if ((*libraries)[i] == library)
-            arrdelswap(*libraries, i);
+    PP_REMOVE(*libraries, library);
     pp_symbol_table_free(&library->symbols);
     hmfree(library->builtins);
     hmfree(library->sites);

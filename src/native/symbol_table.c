@@ -101,15 +101,7 @@ void pp_symbol_table_read_bytes(struct pp_symbol_table *table, char *bytes, size
 
 const struct pp_symbol *pp_symbol_table_find(const struct pp_symbol_table *table, uint64_t address)
 {
-    size_t low = 0, high = arrlenu(table->symbols);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (table->symbols[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct pp_symbol *symbol = low ? &table->symbols[low - 1] : NULL;
+    const struct pp_symbol *symbol = PP_LAST_UP_TO(table->symbols, start, address);
     return symbol && address - symbol->start < symbol->size ? symbol : NULL;
 }
 

@@ -53,15 +53,7 @@ static uint64_t find_vdso(const struct pp_process *process)
 /* The last image that starts at or before the address. */
 static struct pp_unwinder_image *image_before(const struct pp_unwinder *unwinder, uint64_t address)
 {
-    size_t low = 0, high = arrlenu(unwinder->images);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (unwinder->images[middle].image.head.start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &unwinder->images[low - 1] : NULL;
+    return PP_LAST_UP_TO(unwinder->images, image.head.start, address);
 }
 
 void pp_unwinder_free(struct pp_unwinder *unwinder)

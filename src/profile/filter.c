@@ -74,8 +74,7 @@ static void narrow_by_function(const struct pp_profile *profile, const char **pa
     PP_AUTO(pp_drop_memory) bool *stacks = pp_alloc(hmlenu(profile->stacks));
     for (pp_id id = 1; id < hmlenu(profile->stacks); id++) {
         struct pp_stack stack = profile->stacks[id].key;
-        pp_id function = profile->locations[stack.location].key.function;
-        stacks[id] = stacks[stack.callers] || names[profile->functions[function].key.name];
+        stacks[id] = stacks[stack.callers] || names[pp_function_at(profile, stack.location)->name];
     }
     for (size_t i = 0; i < hmlenu(profile->samples); i++)
         kept[i] &= stacks[profile->samples[i].key.stack] == wanted;
@@ -136,9 +135,8 @@ static char *list_labels(const struct pp_profile *profile, const char *key)
             (key && strcmp(pp_profile_text(profile, label->key), key) != 0))
             continue;
         listed[name] = true;
-        PP_AUTO(pp_drop_memory) char *before = list;
-        list = pp_format("%s%s%.60s", before ? before : "", before ? ", " : "",
-                         count++ < MOST ? pp_profile_text(profile, name) : "...");
+        pp_append(&list, "%s%.60s", list ? ", " : "",
+                  count++ < MOST ? pp_profile_text(profile, name) : "...");
     }
     return list;
 }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "profile/limits.h"
 
 struct span {
@@ -142,7 +143,7 @@ struct pp_profile *pp_folded_read(const char *text, size_t size, struct pp_error
 {
     struct reader reader = {.profile = pp_profile_new(), .error = error};
     pp_profile_add_type(reader.profile, "samples", "count");
-    size_t byte_order_mark = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
+    size_t byte_order_mark = size >= 3 && !memcmp(text, PP_BYTE_ORDER_MARK, 3) ? 3 : 0;
     bool read = read_lines(&reader, (struct span){text + byte_order_mark, text + size});
     arrfree(reader.locations);
     arrfree(reader.path);

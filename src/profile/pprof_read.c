@@ -7,16 +7,8 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "profile.pb-c.h"
 #include "profile/limits.h"
-
-typedef Perftools__Profiles__Profile Profile;
-typedef Perftools__Profiles__ValueType ValueType;
-typedef Perftools__Profiles__Sample Sample;
-typedef Perftools__Profiles__Label Label;
-typedef Perftools__Profiles__Mapping Mapping;
-typedef Perftools__Profiles__Location Location;
-typedef Perftools__Profiles__Function Function;
+#include "profile/pprof_messages.h"
 
 /* The fields of Profile that are tables. All others are its header. */
 enum field { HEADER, SAMPLE = 2, MAPPING, LOCATION, FUNCTION, STRING };
@@ -306,7 +298,7 @@ static bool read_stack(struct reader *reader, const Sample *record, pp_id *stack
     if (!depth)
         *stack = pp_profile_stack(profile, 0, pp_profile_marker(profile, PP_MARKER_UNKNOWN));
     reader->frames_read += depth;
-    return pp_within_limit(reader->frames_read, PP_MAX_FRAMES, "frames", reader->error) &&
+    return pp_within_limit(reader->frames_read, PP_MAX_TOTAL_FRAMES, "frames", reader->error) &&
            pp_within_limit(hmlenu(profile->stacks), PP_MAX_CALL_PATHS, "call paths", reader->error);
 }
 

@@ -4,16 +4,8 @@
 
 #include "base/containers.h"
 #include "base/gzip.h"
-#include "profile.pb-c.h"
+#include "profile/pprof_messages.h"
 
-typedef Perftools__Profiles__Profile Profile;
-typedef Perftools__Profiles__ValueType ValueType;
-typedef Perftools__Profiles__Sample Sample;
-typedef Perftools__Profiles__Label Label;
-typedef Perftools__Profiles__Mapping Mapping;
-typedef Perftools__Profiles__Location Location;
-typedef Perftools__Profiles__Line Line;
-typedef Perftools__Profiles__Function Function;
 #define EMPTY(MESSAGE) PERFTOOLS__PROFILES__##MESSAGE##__INIT
 
 /* Numbers the entries of a table 1, 2, 3... as they are first used. Parca accepts no gaps. */

@@ -13,7 +13,7 @@
     })
 
 /* Unlike hmputs, shputs cannot be trusted with a key that is already there. */
-static pp_id intern_valid_string(struct pp_profile *profile, const char *text)
+pp_id pp_profile_valid_string(struct pp_profile *profile, const char *text)
 {
     ptrdiff_t known = shgeti(profile->strings, text);
     if (known >= 0)
@@ -27,7 +27,7 @@ struct pp_profile *pp_profile_new(void)
 {
     struct pp_profile *profile = pp_alloc(sizeof *profile);
     sh_new_arena(profile->strings);
-    intern_valid_string(profile, "");
+    pp_profile_valid_string(profile, "");
     INTERN(profile->functions, (struct pp_function){0});
     INTERN(profile->mappings, (struct pp_mapping){0});
     INTERN(profile->locations, (struct pp_location){0});
@@ -71,15 +71,16 @@ struct pp_profile *pp_profile_new_like(const struct pp_profile *model)
                             pp_profile_unit(model, type));
     profile->default_type = model->default_type;
     profile->period_type.name =
-        intern_valid_string(profile, pp_profile_text(model, model->period_type.name));
+        pp_profile_valid_string(profile, pp_profile_text(model, model->period_type.name));
     profile->period_type.unit =
-        intern_valid_string(profile, pp_profile_text(model, model->period_type.unit));
+        pp_profile_valid_string(profile, pp_profile_text(model, model->period_type.unit));
     profile->period = model->period;
     profile->start_time = model->start_time;
     profile->duration = model->duration;
-    profile->program = intern_valid_string(profile, pp_profile_text(model, model->program));
+    profile->program = pp_profile_valid_string(profile, pp_profile_text(model, model->program));
     PP_EACH (comment, model->comments)
-        arrput(profile->comments, intern_valid_string(profile, pp_profile_text(model, *comment)));
+        arrput(profile->comments,
+               pp_profile_valid_string(profile, pp_profile_text(model, *comment)));
     return profile;
 }
 
@@ -107,9 +108,9 @@ void pp_profile_drop(struct pp_profile **profile)
 pp_id pp_profile_string(struct pp_profile *profile, const char *text)
 {
     if (pp_text_is_utf8(text))
-        return intern_valid_string(profile, text);
+        return pp_profile_valid_string(profile, text);
     PP_AUTO(pp_drop_memory) char *escaped = pp_text_escape(text);
-    return intern_valid_string(profile, escaped);
+    return pp_profile_valid_string(profile, escaped);
 }
 
 pp_id pp_profile_bytes(struct pp_profile *profile, const void *bytes, size_t size)
@@ -203,6 +204,13 @@ const struct pp_label *pp_profile_find_label(const struct pp_profile *profile, p
     return NULL;
 }
 
+const char *pp_sample_label(const struct pp_profile *profile, size_t sample, const char *key)
+{
+    const struct pp_label *label =
+        pp_profile_find_label(profile, profile->samples[sample].key.labels, key);
+    return label ? pp_profile_text(profile, label->text) : "";
+}
+
 size_t pp_profile_add(struct pp_profile *profile, struct pp_sample sample, const int64_t *values)
 {
     size_t known = hmlenu(profile->samples), index = INTERN(profile->samples, sample);
@@ -221,16 +229,27 @@ void pp_profile_clear_samples(struct pp_profile *profile)
     PP_CLEAR(profile->values);
 }
 
-void pp_profile_keep_samples(struct pp_profile *profile, const bool *kept)
+struct pp_profile pp_profile_take_samples(struct pp_profile *profile)
 {
-    struct pp_profile all = *profile;
+    struct pp_profile taken = {
+        .samples = profile->samples, .values = profile->values, .type_count = profile->type_count};
     profile->samples = NULL;
     profile->values = NULL;
+    return taken;
+}
+
+void pp_profile_drop_samples(struct pp_profile *taken)
+{
+    hmfree(taken->samples);
+    arrfree(taken->values);
+}
+
+void pp_profile_keep_samples(struct pp_profile *profile, const bool *kept)
+{
+    PP_AUTO(pp_profile_drop_samples) struct pp_profile all = pp_profile_take_samples(profile);
     for (size_t i = 0; i < hmlenu(all.samples); i++)
         if (kept[i])
             pp_profile_add(profile, all.samples[i].key, pp_profile_values(&all, i));
-    hmfree(all.samples);
-    arrfree(all.values);
 }
 
 int64_t pp_profile_total(const struct pp_profile *profile, size_t type)
@@ -239,95 +258,6 @@ int64_t pp_profile_total(const struct pp_profile *profile, size_t type)
     for (size_t i = 0; i < hmlenu(profile->samples); i++)
         total = pp_saturating_add(total, pp_profile_values(profile, i)[type]);
     return total;
-}
-
-/* Each array maps an id in `from` to its id in `into`, or to 0 until a sample needs it. */
-struct merge {
-    struct pp_profile *into;
-    const struct pp_profile *from;
-    const char *const *dropped_keys;
-    pp_id *strings, *functions, *mappings, *locations, *stacks, *labels;
-    pp_id *pending; /* The part of a chain that is still to be copied, its far end last. */
-};
-
-static pp_id merge_string(struct merge *merge, pp_id id)
-{
-    if (id && !merge->strings[id])
-        merge->strings[id] = intern_valid_string(merge->into, pp_profile_text(merge->from, id));
-    return merge->strings[id];
-}
-
-static pp_id merge_function(struct merge *merge, pp_id id)
-{
-    if (id && !merge->functions[id]) {
-        struct pp_function function = merge->from->functions[id].key;
-        function.name = merge_string(merge, function.name);
-        function.file = merge_string(merge, function.file);
-        merge->functions[id] = INTERN(merge->into->functions, function);
-    }
-    return merge->functions[id];
-}
-
-static pp_id merge_mapping(struct merge *merge, pp_id id)
-{
-    if (id && !merge->mappings[id]) {
-        struct pp_mapping mapping = merge->from->mappings[id].key;
-        mapping.file = merge_string(merge, mapping.file);
-        mapping.build_id = merge_string(merge, mapping.build_id);
-        merge->mappings[id] = pp_profile_mapping(merge->into, mapping);
-    }
-    return merge->mappings[id];
-}
-
-static pp_id merge_location(struct merge *merge, pp_id id)
-{
-    if (id && !merge->locations[id]) {
-        struct pp_location location = merge->from->locations[id].key;
-        location.function = merge_function(merge, location.function);
-        location.mapping = merge_mapping(merge, location.mapping);
-        merge->locations[id] = pp_profile_location(merge->into, location);
-    }
-    return merge->locations[id];
-}
-
-static pp_id merge_stack(struct merge *merge, pp_id id)
-{
-    for (; id && !merge->stacks[id]; id = merge->from->stacks[id].key.callers)
-        arrput(merge->pending, id);
-    pp_id merged = merge->stacks[id];
-    while (arrlen(merge->pending)) {
-        id = arrpop(merge->pending);
-        pp_id location = merge_location(merge, merge->from->stacks[id].key.location);
-        merged = merge->stacks[id] = pp_profile_stack(merge->into, merged, location);
-    }
-    return merged;
-}
-
-static bool is_dropped(const struct merge *merge, pp_id key)
-{
-    for (const char *const *dropped = merge->dropped_keys; *dropped; dropped++)
-        if (!strcmp(*dropped, pp_profile_text(merge->from, key)))
-            return true;
-    return false;
-}
-
-static pp_id merge_labels(struct merge *merge, pp_id id)
-{
-    for (; id && !merge->labels[id]; id = merge->from->labels[id].key.others)
-        arrput(merge->pending, id);
-    pp_id merged = merge->labels[id];
-    while (arrlen(merge->pending)) {
-        id = arrpop(merge->pending);
-        struct pp_label label = merge->from->labels[id].key;
-        if (is_dropped(merge, label.key))
-            continue;
-        label.others = merged;
-        label.key = merge_string(merge, label.key);
-        label.text = merge_string(merge, label.text);
-        label.unit = merge_string(merge, label.unit);
-        merged = merge->labels[id] = INTERN(merge->into->labels, label);
-    }
-    return merged;
 }
 
 int pp_profile_find_type(const struct pp_profile *profile, const char *name)
@@ -344,54 +274,10 @@ int pp_profile_choose_type(const struct pp_profile *profile, const char *name,
     int type = name ? pp_profile_find_type(profile, name) : (int)profile->default_type;
     if (type >= 0)
         return type;
-    char known[sizeof error->message / 2] = "";
+    PP_AUTO(pp_drop_memory) char *known = pp_strdup("");
     for (size_t i = 0; i < profile->type_count; i++)
-        snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", i ? ", " : "",
-                 pp_profile_type_name(profile, i));
+        pp_append(&known, "%s%s", i ? ", " : "", pp_profile_type_name(profile, i));
     pp_fail(error, PP_ERROR_INPUT, "there is no sample type '%s'; give --type one of: %s", name,
             known);
     return -1;
-}
-
-void pp_profile_merge(struct pp_profile *into, const struct pp_profile *from)
-{
-    pp_profile_merge_without(into, from, (const char *[]){NULL});
-}
-
-void pp_profile_merge_without(struct pp_profile *into, const struct pp_profile *from,
-                              const char *const *keys)
-{
-    struct merge merge = {
-        .into = into,
-        .from = from,
-        .dropped_keys = keys,
-        .strings = pp_alloc(shlenu(from->strings) * sizeof(pp_id)),
-        .functions = pp_alloc(hmlenu(from->functions) * sizeof(pp_id)),
-        .mappings = pp_alloc(hmlenu(from->mappings) * sizeof(pp_id)),
-        .locations = pp_alloc(hmlenu(from->locations) * sizeof(pp_id)),
-        .stacks = pp_alloc(hmlenu(from->stacks) * sizeof(pp_id)),
-        .labels = pp_alloc(hmlenu(from->labels) * sizeof(pp_id)),
-    };
-    const size_t type_count = into->type_count;
-    int sources[PP_MAX_VALUES];
-    for (size_t type = 0; type < type_count; type++)
-        sources[type] = pp_profile_find_type(from, pp_profile_text(into, into->types[type].name));
-
-    for (size_t i = 0; i < hmlenu(from->samples); i++) {
-        int64_t values[PP_MAX_VALUES] = {0};
-        for (size_t type = 0; type < type_count; type++)
-            if (sources[type] >= 0)
-                values[type] = pp_profile_values(from, i)[sources[type]];
-        struct pp_sample sample = from->samples[i].key;
-        sample.stack = merge_stack(&merge, sample.stack);
-        sample.labels = merge_labels(&merge, sample.labels);
-        pp_profile_add(into, sample, values);
-    }
-    free(merge.strings);
-    free(merge.functions);
-    free(merge.mappings);
-    free(merge.locations);
-    free(merge.stacks);
-    free(merge.labels);
-    arrfree(merge.pending);
 }

@@ -22,6 +22,9 @@ typedef uint32_t pp_id;
 #define PP_MARKER_GIL_WAIT "[gil wait]"
 #define PP_MARKER_GC "[gc]" /* Or "[gc gen 2]". */
 
+/* Not `container`, which in Kubernetes is a name that scrapers add. */
+#define PP_CONTAINER_LABEL "container_id"
+
 /* The order of the values in a profile that pyprof records. */
 enum { PP_VALUE_SAMPLES, PP_VALUE_CPU, PP_VALUE_WALL, PP_VALUE_TASK };
 enum { PP_MAX_VALUES = 32 };
@@ -113,6 +116,8 @@ void pp_profile_drop(struct pp_profile **profile); /* For PP_AUTO. */
 /* Bytes that are not UTF-8 are escaped, so that every string in a profile is valid. */
 pp_id pp_profile_string(struct pp_profile *profile, const char *text);
 pp_id pp_profile_bytes(struct pp_profile *profile, const void *bytes, size_t size);
+/* Saves the check, for a string of another profile. */
+pp_id pp_profile_valid_string(struct pp_profile *profile, const char *text);
 pp_id pp_profile_intern_function(struct pp_profile *profile, struct pp_function function);
 pp_id pp_profile_function(struct pp_profile *profile, const char *name, const char *file,
                           int32_t start_line);
@@ -134,6 +139,8 @@ pp_id pp_profile_number_label(struct pp_profile *profile, pp_id others, const ch
 /* NULL if the set has no such label. */
 const struct pp_label *pp_profile_find_label(const struct pp_profile *profile, pp_id labels,
                                              const char *key);
+/* The text of a sample's label; "" if it has none. */
+const char *pp_sample_label(const struct pp_profile *profile, size_t sample, const char *key);
 /* The position of a value type, or -1. Letter case does not matter. */
 int pp_profile_find_type(const struct pp_profile *profile, const char *name);
 /* The same for a name from the user, with the default type for NULL. */
@@ -144,21 +151,24 @@ int pp_profile_add_type(struct pp_profile *profile, const char *name, const char
 
 /* Adds `type_count` values to the sample, and returns the sample's index. */
 size_t pp_profile_add(struct pp_profile *profile, struct pp_sample sample, const int64_t *values);
+/* Moves the samples into a profile that has nothing else, so that they can be added anew. */
+struct pp_profile pp_profile_take_samples(struct pp_profile *profile);
+void pp_profile_drop_samples(struct pp_profile *taken); /* For PP_AUTO. */
 /* Drops the samples; every id stays valid. */
 void pp_profile_clear_samples(struct pp_profile *profile);
 /* The same for those whose entry in `kept` is false. */
 void pp_profile_keep_samples(struct pp_profile *profile, const bool *kept);
 int64_t pp_profile_total(const struct pp_profile *profile, size_t type);
 
-/* Adds the samples of `from`, and only what they refer to. Value types are matched by name. */
-void pp_profile_merge(struct pp_profile *into, const struct pp_profile *from);
-/* The same without the labels that have these keys; NULL ends the list. */
-void pp_profile_merge_without(struct pp_profile *into, const struct pp_profile *from,
-                              const char *const *keys);
-
 static inline const char *pp_profile_text(const struct pp_profile *profile, pp_id string)
 {
     return profile->strings[string].key;
+}
+
+static inline const struct pp_function *pp_function_at(const struct pp_profile *profile,
+                                                       pp_id location)
+{
+    return &profile->functions[profile->locations[location].key.function].key;
 }
 
 static inline const char *pp_profile_type_name(const struct pp_profile *profile, size_t type)

@@ -92,15 +92,8 @@ struct pp_line_mark *pp_line_marks(enum pp_line_format format, const uint8_t *ta
 int32_t pp_line_at(enum pp_line_format format, const uint8_t *table, size_t size,
                    const struct pp_line_mark *marks, int32_t first_line, int32_t offset)
 {
-    size_t low = 0, high = arrlenu(marks);
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (marks[middle].offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct pp_line_mark start = low ? marks[low - 1] : (struct pp_line_mark){0};
+    const struct pp_line_mark *mark = PP_LAST_UP_TO(marks, offset, offset);
+    const struct pp_line_mark start = mark ? *mark : (struct pp_line_mark){0};
     return (int32_t)(first_line +
                      decode(format, (struct search){table, size, size, offset}, start).lines);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "python/locals.h"
 #include "python/source.h"

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "profile/merge.h"
 #include "sampler/context.h"
 #include "sampler/rounds.h"
 #include "sampler/target.h"

@@ -9,6 +9,7 @@
 #include "base/containers.h"
 #include "native/imports.h"
 #include "proc/containers/cgroups.h"
+#include "profile/merge.h"
 #include "sampler/target.h"
 
 #define CENSUS_INTERVAL (20 * PP_MILLISECOND)

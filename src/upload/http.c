@@ -19,7 +19,7 @@ struct pp_http {
     _Atomic int64_t deadline;
 };
 
-struct pp_call {
+struct pp_http_call {
     CURL *easy;
     struct curl_slist *headers;
     char *secrets[PP_COUNT((struct pp_request){0}.secrets) + 1];
@@ -65,7 +65,7 @@ void pp_http_set_deadline(struct pp_http *http, int64_t deadline)
 /* Taking less than was offered ends the transfer. */
 static size_t receive(char *bytes, size_t one, size_t size, void *context)
 {
-    struct pp_call *call = context;
+    struct pp_http_call *call = context;
     size = MIN(one * size, PP_MAX_REPLY_BYTES - call->size);
     call->body = pp_realloc(call->body, call->size + size + 1);
     memcpy(call->body + call->size, bytes, size);
@@ -74,9 +74,9 @@ static size_t receive(char *bytes, size_t one, size_t size, void *context)
     return size;
 }
 
-struct pp_call *pp_http_begin(struct pp_http *http, const struct pp_request *request)
+struct pp_http_call *pp_http_begin(struct pp_http *http, const struct pp_request *request)
 {
-    struct pp_call *call = pp_alloc(sizeof *call);
+    struct pp_http_call *call = pp_alloc(sizeof *call);
     call->easy = pp_net.curl_easy_init();
     call->body = pp_alloc(1);
     for (size_t i = 0; i < PP_COUNT(request->secrets) && request->secrets[i]; i++)
@@ -119,7 +119,7 @@ static bool advance(struct pp_http *http)
     bool finished = false;
     pp_net.curl_multi_perform(http->multi, &count);
     for (CURLMsg *message; (message = pp_net.curl_multi_info_read(http->multi, &count));) {
-        struct pp_call *call;
+        struct pp_http_call *call;
         pp_net.curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call);
         call->code = message->data.result;
         finished = call->done = true;
@@ -137,12 +137,12 @@ void pp_http_wait(struct pp_http *http, int64_t until)
     advance(http);
 }
 
-bool pp_call_is_done(const struct pp_call *call)
+bool pp_http_is_done(const struct pp_http_call *call)
 {
     return call->done;
 }
 
-static struct pp_outcome judge_reply(struct pp_call *call)
+static struct pp_outcome judge_reply(struct pp_http_call *call)
 {
     long status = 0;
     curl_off_t retry_after = 0;
@@ -161,7 +161,7 @@ static struct pp_outcome judge_reply(struct pp_call *call)
     return outcome;
 }
 
-static struct pp_outcome judge(struct pp_call *call)
+static struct pp_outcome judge(struct pp_http_call *call)
 {
     struct pp_outcome outcome;
     const char *failure = *call->failure ? call->failure : pp_net.curl_easy_strerror(call->code);
@@ -182,7 +182,7 @@ static struct pp_outcome judge(struct pp_call *call)
     return outcome;
 }
 
-struct pp_response pp_http_end(struct pp_http *http, struct pp_call *call)
+struct pp_response pp_http_end(struct pp_http *http, struct pp_http_call *call)
 {
     struct pp_response response = {judge(call), call->body, call->size};
     pp_net.curl_multi_remove_handle(http->multi, call->easy);
@@ -194,7 +194,7 @@ struct pp_response pp_http_end(struct pp_http *http, struct pp_call *call)
     return response;
 }
 
-struct pp_response pp_http_await(struct pp_http *http, struct pp_call *call)
+struct pp_response pp_http_await(struct pp_http *http, struct pp_http_call *call)
 {
     while (!call->done && pp_now() < http->deadline)
         pp_http_wait(http, http->deadline);

@@ -25,7 +25,7 @@ struct pp_response {
 void pp_response_drop(struct pp_response *response); /* For PP_AUTO. */
 
 struct pp_http;
-struct pp_call;
+struct pp_http_call;
 
 struct pp_http *pp_http_new(const char *ca_file);
 void pp_http_free(struct pp_http *http); /* End its calls first. */
@@ -38,11 +38,11 @@ void pp_http_set_deadline(struct pp_http *http, int64_t deadline);
 struct pp_response pp_http_send(struct pp_http *http, const struct pp_request *request);
 
 /* For several calls at once. The request is copied. */
-struct pp_call *pp_http_begin(struct pp_http *http, const struct pp_request *request);
+struct pp_http_call *pp_http_begin(struct pp_http *http, const struct pp_request *request);
 /* Moves all calls along, and waits until `until` at the latest. */
 void pp_http_wait(struct pp_http *http, int64_t until);
-bool pp_call_is_done(const struct pp_call *call);
+bool pp_http_is_done(const struct pp_http_call *call);
 /* Frees the call, and cancels it if it is not done. */
-struct pp_response pp_http_end(struct pp_http *http, struct pp_call *call);
+struct pp_response pp_http_end(struct pp_http *http, struct pp_http_call *call);
 /* The same once it is done, or the deadline has come. */
-struct pp_response pp_http_await(struct pp_http *http, struct pp_call *call);
+struct pp_response pp_http_await(struct pp_http *http, struct pp_http_call *call);

@@ -6,7 +6,9 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "profile/merge.h"
 #include "profile/pprof.h"
+#include "profile/stacks.h"
 
 struct cutter {
     struct pp_profile *whole; /* Of one type, without labels or zeros. */
@@ -44,9 +46,7 @@ static struct pp_profile *extract(const struct pp_profile *profile, const char *
 
 static pp_id limit_depth(struct pp_profile *profile, pp_id stack, size_t limit)
 {
-    size_t depth = 0;
-    for (pp_id at = stack; at; at = profile->stacks[at].key.callers)
-        depth++;
+    size_t depth = pp_stack_depth(profile, stack);
     if (depth <= limit)
         return stack;
     for (; depth >= limit; depth--)
@@ -64,7 +64,7 @@ static struct pp_bytes encode(struct cutter *cutter, size_t first, size_t count,
                                    pp_profile_string(whole, "count")};
 
     /* The piece borrows every table but the samples, so those must not grow from here on. */
-    struct pp_profile piece = *whole;
+    PP_AUTO(pp_profile_drop_samples) struct pp_profile piece = *whole;
     piece.samples = NULL;
     piece.values = NULL;
     piece.start_time += arrlen(cutter->pieces) * PP_MILLISECOND;
@@ -83,11 +83,10 @@ static struct pp_bytes encode(struct cutter *cutter, size_t first, size_t count,
 
     struct pp_bytes bytes;
     struct pp_error error;
-    FILE *out = open_memstream(&bytes.data, &bytes.size);
-    if (!out || !pp_pprof_write(&piece, out, &error) || fclose(out))
+    FILE *out = pp_open_memory(&bytes.data, &bytes.size);
+    if (!pp_pprof_write(&piece, out, &error))
         pp_out_of_memory(); /* Nothing else fails here. */
-    hmfree(piece.samples);
-    arrfree(piece.values);
+    pp_close_memory(out);
     return bytes;
 }
 

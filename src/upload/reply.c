@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/quantity.h"
 #include "upload/wire.h"
 
 #define HOUR (3600 * PP_SECOND)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/quantity.h"
 #include "base/resource.h"
 
 struct pp_short_text pp_amount_text(double value, const char *unit)

@@ -74,21 +74,14 @@ const struct pp_file_format *pp_file_format_choose(const char *name, const char 
     return NULL;
 }
 
-static void append(char **list, const char *separator, const char *text)
-{
-    char *longer = pp_format("%s%s%s", *list, separator, text);
-    free(*list);
-    *list = longer;
-}
-
 char *pp_file_format_list(void)
 {
-    char *list = pp_strdup("");
+    char *list = NULL;
     for (const struct pp_file_format *format = pp_file_formats; format->name; format++) {
-        append(&list, *list ? ", " : "", format->name);
+        pp_append(&list, "%s%s", list ? ", " : "", format->name);
         for (size_t i = 0; format->endings[i]; i++)
-            append(&list, i ? ", " : " (", format->endings[i]);
-        append(&list, "", ")");
+            pp_append(&list, "%s%s", i ? ", " : " (", format->endings[i]);
+        pp_append(&list, ")");
     }
     return list;
 }

@@ -1,6 +1,7 @@
 #include "view/joint.h"
 
 #include "base/containers.h"
+#include "profile/merge.h"
 
 static struct pp_joint_samples join(struct pp_profile *tables, const struct pp_profile *profile)
 {

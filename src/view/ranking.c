@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/containers.h"
+#include "profile/merge.h"
 #include "view/function_totals.h"
 
 static pp_id find_row(struct pp_ranking *ranking, pp_id key_function, int line, int start_line)
@@ -26,14 +27,13 @@ void pp_ranking_add(struct pp_ranking *ranking, size_t column, const struct pp_p
         ranking->keys = pp_profile_new();
         arrput(ranking->rows, ((struct pp_rank){.name = "", .file = ""}));
     }
-    PP_AUTO(pp_drop_memory) pp_id *strings = pp_alloc(shlenu(profile->strings) * sizeof *strings);
-    for (pp_id id = 1; id < shlenu(profile->strings); id++)
-        strings[id] = pp_profile_string(ranking->keys, pp_profile_text(profile, id));
+    /* Not every string: the names of threads and tasks have no end. */
+    PP_AUTO(pp_copier_drop) struct pp_copier copier = pp_copier_of(ranking->keys, profile);
     PP_AUTO(pp_drop_memory) pp_id *keys = pp_alloc(hmlenu(profile->functions) * sizeof *keys);
     for (pp_id id = 1; id < hmlenu(profile->functions); id++) {
         struct pp_function function = profile->functions[id].key;
-        function.name = strings[function.name];
-        function.file = strings[function.file];
+        function.name = pp_copy_string(&copier, function.name);
+        function.file = pp_copy_string(&copier, function.file);
         function.start_line = ranking->across_versions ? 0 : function.start_line;
         keys[id] = pp_profile_intern_function(ranking->keys, function);
     }

@@ -1,7 +1,7 @@
 /* The table that `report` prints: one profile, or its changes from a base. */
 #pragma once
 
-#include "view/page.h"
+#include "view/console.h"
 #include "view/view.h"
 
 struct pp_table_options {
@@ -11,5 +11,5 @@ struct pp_table_options {
     int64_t unfiltered; /* Its total before any filter. */
 };
 
-void pp_report_table_print(const struct pp_page *page, const struct pp_view *view,
+void pp_report_table_print(const struct pp_console *console, const struct pp_view *view,
                            const struct pp_table_options *options);

@@ -27,21 +27,22 @@ static char *cell(const struct pp_survey_entry *entry, int column)
     return column == PID ? pp_format("%d", entry->pid) : pp_text_scrub(texts[column]);
 }
 
-static void print_row(const struct pp_page *page, const struct pp_survey_entry *entry,
+static void print_row(const struct pp_console *console, const struct pp_survey_entry *entry,
                       const size_t widths[COLUMN_COUNT])
 {
     for (int column = 0; column < COMMAND; column++) {
         PP_AUTO(pp_drop_memory) char *text = cell(entry, column);
-        pp_page_print(page, column == ATTACH && entry->reason ? PP_INK_WARNING : PP_INK_PLAIN,
-                      "%s%*s", text, (int)(widths[column] + GAP - pp_text_width(text)), "");
+        pp_console_print(console, column == ATTACH && entry->reason ? PP_INK_WARNING : PP_INK_PLAIN,
+                         "%s%*s", text, (int)(widths[column] + GAP - pp_text_width(text)), "");
     }
     PP_AUTO(pp_drop_memory)
     char *command =
         widths[COMMAND] ? pp_text_fit(entry->command, widths[COMMAND]) : cell(entry, COMMAND);
-    fprintf(page->out, "%s\n", command);
+    fprintf(console->out, "%s\n", command);
 }
 
-void pp_survey_print(const struct pp_page *page, const struct pp_survey *survey, size_t columns)
+void pp_survey_print(const struct pp_console *console, const struct pp_survey *survey,
+                     size_t columns)
 {
     size_t widths[COLUMN_COUNT] = {0}, used = 0;
     for (int column = 0; column < COMMAND; column++) {
@@ -51,13 +52,14 @@ void pp_survey_print(const struct pp_page *page, const struct pp_survey *survey,
             widths[column] = MAX(widths[column], pp_text_width(text));
         }
         used += widths[column] + GAP;
-        pp_page_print(page, PP_INK_FAINT, "%-*s", (int)(widths[column] + GAP), HEADINGS[column]);
+        pp_console_print(console, PP_INK_FAINT, "%-*s", (int)(widths[column] + GAP),
+                         HEADINGS[column]);
     }
-    pp_page_print(page, PP_INK_FAINT, "%s", HEADINGS[COMMAND]);
-    fputc('\n', page->out);
+    pp_console_print(console, PP_INK_FAINT, "%s", HEADINGS[COMMAND]);
+    fputc('\n', console->out);
     widths[COMMAND] = columns ? MAX(columns, used + NARROWEST_COMMAND) - used : 0;
     PP_EACH (entry, survey->entries)
-        print_row(page, entry, widths);
+        print_row(console, entry, widths);
 }
 
 void pp_survey_print_json(FILE *out, const struct pp_survey *survey)

@@ -5,6 +5,8 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "base/quantity.h"
+#include "base/text.h"
 #include "view/amount.h"
 #include "view/call_tree.h"
 #include "view/frame_kind.h"
@@ -57,7 +59,7 @@ static void put_values(const struct picture *picture, const struct pp_call *call
 {
     double whole = picture->root->value, change = call->value - call->base;
     fprintf(picture->out, "%s (%.1f%%)", amount(picture, call->value).text,
-            whole == 0 ? 0 : 100 * call->value / whole);
+            pp_percent(call->value, whole));
     if (picture->view->base)
         fprintf(picture->out, ", before %s: %s%s", amount(picture, call->base).text,
                 change > 0 ? "+" : "", amount(picture, change).text);
@@ -136,10 +138,8 @@ static void put_name(FILE *out, struct box box, const char *name, const char *fi
     if (pp_text_width(shown) > columns && dot && !fnmatch("*.py", file, 0))
         shown = dot + 1;
     bool cut = pp_text_width(shown) > columns;
-    for (size_t end = MIN(strlen(shown), 4 * columns); cut && pp_text_width(shown) >= columns;
-         end--)
-        if ((shown[end] & 0xc0) != 0x80)
-            shown[end] = '\0';
+    if (cut)
+        shown[pp_text_start_in_columns(shown, columns - 1)] = '\0';
     fprintf(out, "<text x=\"%.1f\" y=\"%d\">", box.x + 3, box.y + ROW - 6);
     put_text(out, shown);
     fputs(cut ? "…</text>" : "</text>", out);
@@ -149,8 +149,7 @@ static void put_call(const struct picture *picture, const struct pp_call *call)
 {
     FILE *out = picture->out;
     const struct pp_profile *tables = picture->tables;
-    const struct pp_function *function =
-        &tables->functions[tables->locations[call->location].key.function].key;
+    const struct pp_function *function = pp_function_at(tables, call->location);
     const char *name = call->depth ? pp_profile_text(tables, function->name) : "All";
     struct box box = {MARGIN + call->offset * picture->scale, call->width * picture->scale,
                       HEADING + call->depth * ROW};

@@ -32,6 +32,11 @@ def rows(table):
     return [" ".join(line.split()) for line in table.split("\n\n")[1].splitlines()[1:]]
 
 
+@pytest.mark.parametrize("path", [".", "./"])
+def test_a_folder_with_one_profile_has_that_files_name_for_a_title(report, path):
+    assert report(path).startswith("a.pb.gz\n")
+
+
 def test_the_table_counts_recursion_once(report):
     table = report("a.pb.gz")
     assert "cpu: 8.00 s in 10.0 s (0.80 cores)" in table

@@ -1,5 +1,5 @@
-#include "agent/listener.h"
 #include "agent/publisher.h"
+#include "agent/server/listener.h"
 #include "base/resource.h"
 #include "support/unit.h"
 

@@ -1,4 +1,5 @@
 #include "base/containers.h"
+#include "profile/merge.h"
 #include "support/profiles.h"
 #include "support/unit.h"
 

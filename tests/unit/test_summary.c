@@ -31,9 +31,18 @@ static char *print(struct pp_summary summary, bool colour)
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    pp_summary_print(&(struct pp_page){out, colour}, &summary);
+    pp_summary_print(&(struct pp_console){out, colour}, &summary);
     fclose(out);
     return text;
+}
+
+TEST(a_long_note_keeps_the_advice_at_its_end)
+{
+    PROFILE profile = pp_profile_new_recording(1, false);
+    struct pp_summary summary = ten_seconds_of(profile);
+    snprintf(summary.quality.left_out, sizeof summary.quality.left_out, "%0700d Advice.", 0);
+    TEXT text = print(summary, false);
+    assert_contains(text, "Advice.");
 }
 
 TEST(a_busy_program)
@@ -139,13 +148,14 @@ TEST(any_profile_fits_the_page_and_stays_text)
         TEXT text = print(summary, false);
         assert_null(strpbrk(text, "\033\r"));
         for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-            assert_in_range(pp_text_width(line), 0, PP_PAGE_COLUMNS);
+            assert_in_range(pp_text_width(line), 0, PP_CONSOLE_COLUMNS);
     }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_long_note_keeps_the_advice_at_its_end),
         cmocka_unit_test(a_busy_program),
         cmocka_unit_test(an_idle_program_shows_where_it_waits),
         cmocka_unit_test(a_program_that_is_denied_a_core_is_not_idle),

@@ -1,6 +1,7 @@
 #include <iconv.h>
 
 #include "base/clock.h"
+#include "base/quantity.h"
 #include "base/resource.h"
 #include "base/text.h"
 #include "support/unit.h"
@@ -59,6 +60,16 @@ TEST(fits_by_columns)
     assert_made(pp_text_fit("größe", 5), "größe");
     assert_made(pp_text_fit("Class.method", 9), "...method");
     assert_made(pp_text_fit("日本語の名前", 8), "...名前");
+}
+
+TEST(a_start_ends_between_characters)
+{
+    assert_int_equal(pp_text_start_in_bytes("aéé", 4), strlen("aé"));
+    assert_int_equal(pp_text_start_in_bytes("aéé", 9), strlen("aéé"));
+    assert_int_equal(pp_text_start_in_bytes("\x80\x80\x80", 2), 0);
+    assert_int_equal(pp_text_start_in_columns("日本語", 5), strlen("日本"));
+    assert_int_equal(pp_text_start_in_columns("日本語", 6), strlen("日本語"));
+    assert_int_equal(pp_text_start_in_columns("日本語", 1), 0);
 }
 
 TEST(parses_durations)
@@ -139,6 +150,7 @@ int main(void)
         cmocka_unit_test(scrubs_what_steers_a_terminal),
         cmocka_unit_test(agrees_with_iconv_on_random_bytes),
         cmocka_unit_test(fits_by_columns),
+        cmocka_unit_test(a_start_ends_between_characters),
         cmocka_unit_test(parses_durations),
         cmocka_unit_test(parses_sizes),
         cmocka_unit_test(formats_times),

@@ -81,9 +81,7 @@ static void remove_member(struct pp_cgroups *cgroups, pid_t pid)
     if (--group->members)
         return;
     note_throttling(cgroups, group);
-    for (ptrdiff_t i = arrlen(cgroups->groups); i--;)
-        if (cgroups->groups[i] == group)
-            arrdelswap(cgroups->groups, i);
+    PP_REMOVE(cgroups->groups, group);
     pp_drop_fd(&group->stat);
     free(group->cpu.path);
     free(group);

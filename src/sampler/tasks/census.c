@@ -89,12 +89,7 @@ static void search_lists(struct pp_tasks *tasks, struct pp_task_source *source, 
         ptrdiff_t first = arrlen(tasks->hot.queue);
         pp_task_census_from(tasks, head - (uint64_t)runtime->layout.task.node, registry->helpers);
         /* The newest are the likeliest to be gone soon, so they get their look first. */
-        uint64_t *queue = tasks->hot.queue;
-        for (ptrdiff_t last = arrlen(queue) - 1; first < last; first++, last--) {
-            uint64_t newer = queue[first];
-            queue[first] = queue[last];
-            queue[last] = newer;
-        }
+        PP_REVERSE(tasks->hot.queue, first);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "sampler/tasks/ledger.h"
 
 #include "base/containers.h"
+#include "profile/merge.h"
 #include "sampler/ledger.h"
 
 enum { MAX_ENDED_NAMES = 1000 };
@@ -69,44 +70,18 @@ void pp_task_account_settle(struct pp_task_ledger *ledger, struct pp_task_accoun
     }
 }
 
-static pp_id copy_location(const struct pp_profile *from, struct pp_profile *into, pp_id id)
-{
-    struct pp_location location = from->locations[id].key;
-    const struct pp_function *function = &from->functions[location.function].key;
-    location.function =
-        pp_profile_function(into, pp_profile_text(from, function->name),
-                            pp_profile_text(from, function->file), function->start_line);
-    return pp_profile_location(into, location);
-}
-
-/* `copies` has the id in `into` of each stack that has been copied. */
-static pp_id copy_stack(const struct pp_profile *from, struct pp_profile *into, pp_id stack,
-                        pp_id *copies)
-{
-    PP_AUTO(pp_drop_array) pp_id *missing = NULL;
-    for (pp_id id = stack; id && !copies[id]; id = from->stacks[id].key.callers)
-        arrput(missing, id);
-    while (arrlen(missing)) {
-        pp_id id = arrpop(missing);
-        struct pp_stack original = from->stacks[id].key;
-        copies[id] = pp_profile_stack(into, copies[original.callers],
-                                      copy_location(from, into, original.location));
-    }
-    return copies[stack];
-}
-
 void pp_task_ledger_take(struct pp_task_ledger *ledger, const struct pp_profile *from,
                          struct pp_profile *into)
 {
-    PP_AUTO(pp_drop_memory)
-    pp_id *copies =
-        from != into && ledger->rows ? pp_alloc(hmlenu(from->stacks) * sizeof *copies) : NULL;
+    PP_AUTO(pp_copier_drop)
+    struct pp_copier copier =
+        from != into && ledger->rows ? pp_copier_of(into, from) : (struct pp_copier){0};
     for (ptrdiff_t i = 0; i < hmlen(ledger->rows); i++) {
         const struct pp_task_row_key *key = &ledger->rows[i].key;
         pp_id labels = key->pid ? pp_profile_number_label(into, 0, "pid", key->pid) : 0;
         labels = pp_profile_text_label(into, labels, "state", pp_state_name(key->place.state));
         struct pp_sample sample = {
-            copies ? copy_stack(from, into, key->place.stack, copies) : key->place.stack,
+            from != into ? pp_copy_stack(&copier, key->place.stack) : key->place.stack,
             pp_profile_text_label(into, labels, "task", ledger->names[key->name].key)};
         pp_profile_add(into, sample,
                        (int64_t[PP_MAX_VALUES]){[PP_VALUE_TASK] = ledger->rows[i].value});

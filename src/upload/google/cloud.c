@@ -200,9 +200,9 @@ static void add_profile_labels(const struct pp_cloud *cloud, json_object *body, 
     }
 }
 
-static struct pp_call *begin_call(const struct pp_cloud *cloud, struct pp_http *http,
-                                  const char *method, const char *path, json_object *body,
-                                  int64_t timeout)
+static struct pp_http_call *begin_call(const struct pp_cloud *cloud, struct pp_http *http,
+                                       const char *method, const char *path, json_object *body,
+                                       int64_t timeout)
 {
     const char *quota = pp_google_quota_project(cloud->credentials), *text = pp_wire_print(body);
     PP_AUTO(pp_drop_memory) char *url = pp_format("%s/%s", cloud->api_url, path);
@@ -247,8 +247,8 @@ static struct pp_outcome upload(struct pp_cloud *cloud, struct pp_http *http,
     pp_wire_set(body, "profileBytes", bytes);
     PP_AUTO(pp_drop_memory)
     char *offline = pp_format("projects/%s/profiles:createOffline", cloud->project);
-    struct pp_call *call = begin_call(cloud, http, name ? "PATCH" : "POST", name ? name : offline,
-                                      body, 30 * PP_SECOND);
+    struct pp_http_call *call = begin_call(cloud, http, name ? "PATCH" : "POST",
+                                           name ? name : offline, body, 30 * PP_SECOND);
     PP_AUTO(pp_response_drop) struct pp_response response = pp_http_await(http, call);
     notice_bad_token(cloud, &response.outcome);
     return response.outcome;
@@ -273,8 +273,8 @@ struct pp_destination pp_cloud_destination(struct pp_cloud *cloud)
     return (struct pp_destination){"cloud-profiler", cloud->identity, deliver, cloud};
 }
 
-struct pp_call *pp_cloud_begin_poll(struct pp_cloud *cloud, struct pp_http *http,
-                                    const char *series, struct pp_outcome *outcome)
+struct pp_http_call *pp_cloud_begin_poll(struct pp_cloud *cloud, struct pp_http *http,
+                                         const char *series, struct pp_outcome *outcome)
 {
     if (!prepare(cloud, http, outcome))
         return NULL;
@@ -286,7 +286,7 @@ struct pp_call *pp_cloud_begin_poll(struct pp_cloud *cloud, struct pp_http *http
 }
 
 struct pp_outcome pp_cloud_end_poll(struct pp_cloud *cloud, struct pp_http *http,
-                                    struct pp_call *call, struct pp_wanted_profile *wanted)
+                                    struct pp_http_call *call, struct pp_wanted_profile *wanted)
 {
     PP_AUTO(pp_response_drop) struct pp_response response = pp_http_end(http, call);
     notice_bad_token(cloud, &response.outcome);

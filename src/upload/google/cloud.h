@@ -19,7 +19,7 @@ void pp_cloud_submit(struct pp_courier *courier, const char *series, const char 
                      const char *name, const struct pp_profile *profile);
 
 /* Starts a CreateProfile, after waiting for a token if need be. NULL sets `outcome`. */
-struct pp_call *pp_cloud_begin_poll(struct pp_cloud *cloud, struct pp_http *http,
-                                    const char *series, struct pp_outcome *outcome);
+struct pp_http_call *pp_cloud_begin_poll(struct pp_cloud *cloud, struct pp_http *http,
+                                         const char *series, struct pp_outcome *outcome);
 struct pp_outcome pp_cloud_end_poll(struct pp_cloud *cloud, struct pp_http *http,
-                                    struct pp_call *call, struct pp_wanted_profile *wanted);
+                                    struct pp_http_call *call, struct pp_wanted_profile *wanted);

@@ -19,7 +19,7 @@ struct offer {
     char *series;
     enum { ASKING, ORDERED, RECORDING, WITHDRAWN } state;
     struct pp_wanted_profile wanted;
-    struct pp_call *poll;
+    struct pp_http_call *poll;
     int64_t next_poll;
     struct pp_backoff backoff;
 };
@@ -94,7 +94,7 @@ static struct offer *review(struct pp_orders *orders)
         struct offer *offer = orders->offers[i];
         if (orders->stopping)
             offer->state = WITHDRAWN;
-        if (offer->poll && (offer->state == WITHDRAWN || pp_call_is_done(offer->poll)))
+        if (offer->poll && (offer->state == WITHDRAWN || pp_http_is_done(offer->poll)))
             end_poll(orders, offer);
         if (offer->state == WITHDRAWN) {
             free(offer->series);

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "profile/dump.h"
-#include "view/page.h"
+#include "view/console.h"
 
-#define PP_SOURCE_CHANGED "[file changed since the process started]"
-
-void pp_dump_print(const struct pp_page *page, const struct pp_dump *dump);
+void pp_dump_print(const struct pp_console *console, const struct pp_dump *dump);
 void pp_dump_print_json(FILE *out, const struct pp_dump *dump);

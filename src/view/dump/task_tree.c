@@ -4,7 +4,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
-#include "view/dump/dump.h"
+#include "view/dump/frame.h"
 
 enum { INDENT = 4, DEEPEST_INDENT = 16 * INDENT, NAMES_SHOWN = 3 };
 
@@ -15,7 +15,7 @@ struct entry {
 };
 
 struct tree {
-    const struct pp_page *page;
+    const struct pp_console *console;
     const struct pp_dump *dump;
     struct pp_dump_process *process;
     ptrdiff_t **awaited; /* For each task, an array of those that it waits for. */
@@ -23,27 +23,22 @@ struct tree {
     struct entry *to_print; /* The next one last. */
 };
 
-static void print_text(const struct pp_page *page, enum pp_ink ink, const char *text)
-{
-    PP_AUTO(pp_drop_memory) char *safe = pp_text_scrub(text);
-    pp_page_print(page, ink, "%s", safe);
-}
-
 static void print_heading(const struct tree *tree, const struct entry *entry)
 {
-    FILE *out = tree->page->out;
+    FILE *out = tree->console->out;
     ptrdiff_t count = arrlen(entry->members);
-    fprintf(out, "%*sTask%s ", entry->indent, "", count == 1 ? "" : "s");
+    fprintf(out, "%*sTask%s ", entry->indent, "", pp_plural(count));
     for (ptrdiff_t i = 0; i < MIN(count, NAMES_SHOWN); i++) {
         fputs(i ? ", \"" : "\"", out);
-        print_text(tree->page, PP_INK_STRONG, tree->process->tasks[entry->members[i]].thread.name);
+        pp_console_name(tree->console, PP_INK_STRONG,
+                        tree->process->tasks[entry->members[i]].thread.name);
         fputc('"', out);
     }
     if (count > NAMES_SHOWN)
         fprintf(out, " and %td more", count - NAMES_SHOWN);
     const struct pp_dump_thread *task = &tree->process->tasks[entry->members[0]].thread;
     if (task->tid)
-        pp_page_print(tree->page, PP_INK_WARNING, ": running on thread %d", task->tid);
+        pp_console_print(tree->console, PP_INK_WARNING, ": running on thread %d", task->tid);
     else
         fprintf(out, ": %s",
                 !strcmp(task->state, "blocked")    ? "waiting"
@@ -54,26 +49,11 @@ static void print_heading(const struct tree *tree, const struct entry *entry)
 
 static void print_frames(const struct tree *tree, const struct entry *entry)
 {
-    const struct pp_page *page = tree->page;
     PP_AUTO(pp_drop_array)
     struct pp_dump_frame *frames =
         pp_dump_frames(tree->dump, tree->process, &tree->process->tasks[entry->members[0]].thread);
-    for (ptrdiff_t i = arrlen(frames); i--;) {
-        fprintf(page->out, "%*s", entry->indent + INDENT, "");
-        print_text(page, PP_INK_STRONG, frames[i].function);
-        if (*frames[i].file) {
-            fputs(" (", page->out);
-            print_text(page, PP_INK_PLAIN, frames[i].file);
-            fprintf(page->out, ":%d)", frames[i].line);
-        }
-        if (frames[i].source.line) {
-            fprintf(page->out, "\n%*s", entry->indent + 2 * INDENT, "");
-            print_text(page, PP_INK_FAINT, frames[i].source.line);
-            if (frames[i].source.changed)
-                pp_page_print(page, PP_INK_WARNING, "  " PP_SOURCE_CHANGED);
-        }
-        fputc('\n', page->out);
-    }
+    for (ptrdiff_t i = arrlen(frames); i--;)
+        pp_dump_print_frame(tree->console, &frames[i], entry->indent, "");
 }
 
 static void list(struct tree *tree, const ptrdiff_t *siblings, int indent)
@@ -105,7 +85,7 @@ static void print_from(struct tree *tree, const ptrdiff_t *roots)
     while (arrlen(tree->to_print)) {
         struct entry entry = arrpop(tree->to_print);
         if (!entry.indent)
-            fputc('\n', tree->page->out);
+            fputc('\n', tree->console->out);
         print_heading(tree, &entry);
         print_frames(tree, &entry);
         list(tree, tree->awaited[entry.members[0]], MIN(entry.indent + INDENT, DEEPEST_INDENT));
@@ -125,25 +105,26 @@ static void print_circles(struct tree *tree, ptrdiff_t count)
             slow = tasks[slow].waiter;
             fast = tasks[tasks[fast].waiter].waiter;
         } while (slow != fast);
-        fputc('\n', tree->page->out);
-        pp_page_print(tree->page, PP_INK_WARNING, "These tasks wait for each other in a circle:");
+        fputc('\n', tree->console->out);
+        pp_console_print(tree->console, PP_INK_WARNING,
+                         "These tasks wait for each other in a circle:");
         PP_AUTO(pp_drop_array) ptrdiff_t *root = NULL;
         arrput(root, slow);
         print_from(tree, root);
     }
 }
 
-void pp_task_tree_print(const struct pp_page *page, const struct pp_dump *dump,
+void pp_task_tree_print(const struct pp_console *console, const struct pp_dump *dump,
                         struct pp_dump_process *process)
 {
     ptrdiff_t count = arrlen(process->tasks);
-    fputc('\n', page->out);
-    pp_page_print(page, PP_INK_STRONG, "%td asyncio task%s", count, count == 1 ? "" : "s");
+    fputc('\n', console->out);
+    pp_console_print(console, PP_INK_STRONG, "%td asyncio task%s", count, pp_plural(count));
     fputs(count ? ", outermost call first, each under the task that waits for it\n" : "\n",
-          page->out);
+          console->out);
     if (!count)
         return;
-    struct tree tree = {page,
+    struct tree tree = {console,
                         dump,
                         process,
                         pp_alloc((size_t)count * sizeof(ptrdiff_t *)),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/dump.h"
-#include "view/page.h"
+#include "view/console.h"
 
-void pp_task_tree_print(const struct pp_page *page, const struct pp_dump *dump,
+void pp_task_tree_print(const struct pp_console *console, const struct pp_dump *dump,
                         struct pp_dump_process *process);

@@ -2,8 +2,8 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "profile/stacks.h"
 #include "view/exports/exports.h"
-#include "view/exports/lanes.h"
 
 /* The format has no escapes, so what would split a frame, or be lost from its start, reads \xNN. */
 static void print_text(FILE *out, const char *text, bool starts_frame)
@@ -33,14 +33,14 @@ static char *frame_text(const struct pp_profile *profile, pp_id id)
     char *line = location.line > 0 ? pp_format(":%d", location.line) : pp_strdup("");
     char *text;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
+    FILE *out = pp_open_memory(&text, &size);
     print_text(out, *name ? name : PP_MARKER_UNKNOWN, true);
     if (function.file || *line || ends_unsafely(name)) {
         fputs(" (", out);
         print_text(out, pp_profile_text(profile, function.file), false);
         fprintf(out, "%s)", line);
     }
-    fclose(out);
+    pp_close_memory(out);
     return text;
 }
 

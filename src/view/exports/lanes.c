@@ -1,6 +1,7 @@
 #include "view/exports/lanes.h"
 
 #include "base/containers.h"
+#include "profile/stacks.h"
 
 struct lane_key {
     int64_t pid, tid;
@@ -11,23 +12,6 @@ static struct pp_label label_of(const struct pp_profile *profile, pp_id labels, 
 {
     const struct pp_label *label = pp_profile_find_label(profile, labels, key);
     return label ? *label : (struct pp_label){0};
-}
-
-/* Callers have lower ids, so one pass down gives subtrees' sizes, and one pass up their places. */
-static uint32_t *rank_depth_first(const struct pp_profile *calls)
-{
-    size_t count = hmlenu(calls->stacks);
-    uint32_t *ranks = pp_alloc(count * sizeof *ranks);
-    PP_AUTO(pp_drop_memory) uint32_t *sizes = pp_alloc(count * sizeof *sizes);
-    PP_AUTO(pp_drop_memory) uint32_t *placed = pp_alloc(count * sizeof *placed);
-    for (pp_id id = count - 1; id; id--)
-        sizes[calls->stacks[id].key.callers] += ++sizes[id];
-    for (pp_id id = 1; id < count; id++) {
-        pp_id callers = calls->stacks[id].key.callers;
-        ranks[id] = ranks[callers] + 1 + placed[callers];
-        placed[callers] += sizes[id];
-    }
-    return ranks;
 }
 
 static int earlier_first(const void *left, const void *right)
@@ -55,7 +39,7 @@ struct pp_lanes pp_lanes(const struct pp_profile *profile, size_t type)
         calls[id] = pp_profile_stack(result.calls, calls[stack.callers],
                                      profile->locations[stack.location].key.function);
     }
-    PP_AUTO(pp_drop_memory) uint32_t *ranks = rank_depth_first(result.calls);
+    PP_AUTO(pp_drop_memory) uint32_t *ranks = pp_stacks_depth_first(result.calls);
 
     bool by_task = (int)type == pp_profile_find_type(profile, "task");
     struct {
@@ -98,14 +82,4 @@ void pp_lanes_drop(struct pp_lanes *lanes)
         arrfree(lane->runs);
     arrfree(lanes->lanes);
     pp_profile_free(lanes->calls);
-}
-
-void pp_stack_path(const struct pp_profile *profile, pp_id stack, pp_id **path)
-{
-    size_t depth = 0;
-    for (pp_id id = stack; id; id = profile->stacks[id].key.callers)
-        depth++;
-    arrsetlen(*path, depth);
-    for (; depth; stack = profile->stacks[stack].key.callers)
-        (*path)[--depth] = stack;
 }

@@ -26,6 +26,3 @@ struct pp_lanes {
 /* The profile must outlive them. */
 struct pp_lanes pp_lanes(const struct pp_profile *profile, size_t type);
 void pp_lanes_drop(struct pp_lanes *lanes); /* For PP_AUTO. */
-
-/* Fills an stb_ds array with the stacks from the root down to `stack`. */
-void pp_stack_path(const struct pp_profile *profile, pp_id stack, pp_id **path);

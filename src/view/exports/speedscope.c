@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/containers.h"
+#include "profile/stacks.h"
 #include "view/exports/exports.h"
 #include "view/exports/lanes.h"
 #include "view/json.h"

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "profile/stacks.h"
 #include "view/exports/exports.h"
 #include "view/exports/lanes.h"
 #include "view/json.h"

@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "profile/stacks.h"
 #include "view/frame_kind.h"
 #include "view/html/source.h"
 #include "view/joint.h"
@@ -143,23 +144,6 @@ static struct label_set *add_label_sets(json_object *document, const struct pp_p
     return sets;
 }
 
-/* A stack's callers have a lower id, so two passes do without a walk. */
-static pp_id *number_depth_first(const struct pp_profile *tables)
-{
-    size_t count = hmlenu(tables->stacks);
-    PP_AUTO(pp_drop_memory) pp_id *beneath = pp_alloc(count * sizeof(pp_id));
-    PP_AUTO(pp_drop_memory) pp_id *given_out = pp_alloc(count * sizeof(pp_id));
-    pp_id *numbers = pp_alloc(count * sizeof(pp_id));
-    for (size_t id = count - 1; id > 0; id--)
-        beneath[tables->stacks[id].key.callers] += 1 + beneath[id];
-    for (size_t id = 1; id < count; id++) {
-        pp_id callers = tables->stacks[id].key.callers;
-        numbers[id] = numbers[callers] + 1 + given_out[callers];
-        given_out[callers] += 1 + beneath[id];
-    }
-    return numbers;
-}
-
 static void write_frames(struct pp_gzip *out, const struct pp_joint *joint, const pp_id *numbers)
 {
     const struct pp_profile *tables = joint->tables;
@@ -191,7 +175,7 @@ void pp_html_data_write(const struct pp_view *view, struct pp_gzip *out)
     json_object *document = json_object_new_object();
     add_facts(document, view);
     add_functions(document, view, joint.tables);
-    struct numbering numbering = {number_depth_first(joint.tables),
+    struct numbering numbering = {pp_stacks_depth_first(joint.tables),
                                   add_label_sets(document, joint.tables)};
     size_t length;
     const char *text = json_object_to_json_string_length(document, JSON_C_TO_STRING_PLAIN, &length);

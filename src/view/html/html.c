@@ -1,9 +1,7 @@
 #include "view/html/html.h"
 
-#include <errno.h>
 #include <resolv.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/resource.h"
@@ -27,18 +25,15 @@ static void write_base64(FILE *out, const char *bytes, size_t size)
 bool pp_html_write(const struct pp_view *view, FILE *out, struct pp_error *error)
 {
     PP_AUTO(pp_drop_memory) char *packed = NULL;
-    size_t size = 0;
-    PP_AUTO(pp_drop_file) FILE *memory = open_memstream(&packed, &size);
-    if (!memory)
-        return pp_fail(error, PP_ERROR_SYSTEM, "%s", strerror(errno));
+    size_t size;
+    FILE *memory = pp_open_memory(&packed, &size);
     struct pp_gzip *gzip = pp_gzip_begin(memory, error);
-    if (!gzip)
+    if (gzip)
+        pp_html_data_write(view, gzip);
+    bool compressed = gzip && pp_gzip_end(gzip, error);
+    pp_close_memory(memory);
+    if (!compressed)
         return false;
-    pp_html_data_write(view, gzip);
-    if (!pp_gzip_end(gzip, error))
-        return false;
-    if (fflush(memory))
-        return pp_fail(error, PP_ERROR_SYSTEM, "%s", strerror(errno));
     fputs(pp_html_opening, out);
     write_base64(out, packed, size);
     fputs(pp_html_ending, out);

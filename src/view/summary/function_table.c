@@ -3,13 +3,14 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "view/frame_kind.h"
 
 enum {
     TIME_COLUMNS = 16, /* "  12.5 ms  42.0%" */
     GAP = 2,
-    TEXT_COLUMNS = PP_PAGE_COLUMNS - 2 * TIME_COLUMNS - 2 * GAP, /* A name and a place. */
+    TEXT_COLUMNS = PP_CONSOLE_COLUMNS - 2 * TIME_COLUMNS - 2 * GAP, /* A name and a place. */
     LEAST_PLACE_COLUMNS = 16,
 };
 
@@ -19,11 +20,6 @@ struct line {
     int64_t self, total;
     bool is_caller;
 };
-
-static const struct pp_function *function_at(const struct pp_profile *profile, pp_id location)
-{
-    return &profile->functions[profile->locations[location].key.function].key;
-}
 
 pp_id *pp_own_locations(const struct pp_profile *profile)
 {
@@ -80,18 +76,16 @@ static struct line *choose_lines(const struct pp_profile *profile, size_t type,
 static char *name_of(const struct pp_profile *profile, const struct line *line, size_t columns)
 {
     const char *prefix = line->is_caller ? "  from " : "";
-    const char *name = pp_profile_text(profile, function_at(profile, line->location)->name);
+    const char *name = pp_profile_text(profile, pp_function_at(profile, line->location)->name);
     PP_AUTO(pp_drop_memory) char *fitted = pp_text_fit(name, columns - strlen(prefix));
     return pp_format("%s%s", prefix, fitted);
 }
 
 static char *place_of(const struct pp_profile *profile, const struct line *line, size_t columns)
 {
-    const char *path = pp_profile_text(profile, function_at(profile, line->location)->file);
+    const char *path = pp_profile_text(profile, pp_function_at(profile, line->location)->file);
     int number = profile->locations[line->location].key.line;
-    PP_AUTO(pp_drop_memory)
-    char *place = number ? pp_format("%s:%d", basename(path), number) : pp_strdup(basename(path));
-    return pp_text_fit(place, columns);
+    return pp_place_text(path, number, columns);
 }
 
 static size_t width_and_free(char *text)
@@ -114,13 +108,7 @@ static size_t choose_name_columns(const struct pp_profile *profile, const struct
     return MIN(names, TEXT_COLUMNS - MAX(places, strlen("Line")));
 }
 
-static void print_time(const struct pp_page *page, enum pp_ink ink, int64_t time, int64_t sum)
-{
-    pp_page_print(page, ink, "%9s %5.1f%%", pp_time_text(time).text,
-                  100.0 * (double)time / (double)sum);
-}
-
-void pp_function_table_print(const struct pp_page *page, const struct pp_profile *profile,
+void pp_function_table_print(const struct pp_console *console, const struct pp_profile *profile,
                              size_t type, const struct pp_function_totals *totals, size_t most_rows)
 {
     PP_AUTO(pp_drop_array) struct line *lines = choose_lines(profile, type, totals, most_rows);
@@ -131,10 +119,10 @@ void pp_function_table_print(const struct pp_page *page, const struct pp_profile
     PP_AUTO(pp_drop_memory) char *scrubbed = pp_text_fit(kind, TIME_COLUMNS / 2);
     PP_AUTO(pp_drop_memory)
     char *heading = pp_format("Own %s time", strcmp(kind, "cpu") ? scrubbed : "CPU");
-    fputc('\n', page->out);
-    pp_page_print(page, PP_INK_FAINT, "%*s%*s%*s%-*sLine", TIME_COLUMNS, heading, TIME_COLUMNS,
-                  "With callees", GAP, "", name_columns + GAP, "Function");
-    fputc('\n', page->out);
+    fputc('\n', console->out);
+    pp_console_print(console, PP_INK_FAINT, "%*s%*s%*s%-*sLine", TIME_COLUMNS, heading,
+                     TIME_COLUMNS, "With callees", GAP, "", name_columns + GAP, "Function");
+    fputc('\n', console->out);
 
     PP_EACH (line, lines) {
         PP_AUTO(pp_drop_memory) char *name = name_of(profile, line, name_columns);
@@ -142,15 +130,16 @@ void pp_function_table_print(const struct pp_page *page, const struct pp_profile
         if (line->is_caller) {
             PP_AUTO(pp_drop_memory)
             char *part = pp_format("%s of it", pp_time_text(line->self).text);
-            pp_page_print(page, PP_INK_FAINT, "%*s", 2 * TIME_COLUMNS, part);
+            pp_console_print(console, PP_INK_FAINT, "%*s", 2 * TIME_COLUMNS, part);
         } else {
-            print_time(page, PP_INK_PLAIN, line->self, totals->sum);
-            print_time(page, PP_INK_FAINT, line->total, totals->sum);
+            pp_console_share(console, PP_INK_PLAIN, line->self, totals->sum);
+            pp_console_share(console, PP_INK_FAINT, line->total, totals->sum);
         }
-        pp_page_print(page, line->is_caller ? PP_INK_PLAIN : PP_INK_STRONG, "%*s%s", GAP, "", name);
+        pp_console_print(console, line->is_caller ? PP_INK_PLAIN : PP_INK_STRONG, "%*s%s", GAP, "",
+                         name);
         if (*place)
-            pp_page_print(page, PP_INK_FAINT, "%*s%s",
-                          name_columns - (int)pp_text_width(name) + GAP, "", place);
-        fputc('\n', page->out);
+            pp_console_print(console, PP_INK_FAINT, "%*s%s",
+                             name_columns - (int)pp_text_width(name) + GAP, "", place);
+        fputc('\n', console->out);
     }
 }

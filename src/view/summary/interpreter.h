@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "view/page.h"
+#include "view/console.h"
 
 struct pp_interpreter_times {
     int64_t lifetime; /* Of the processes, added up: the most that their GILs can be held. */
@@ -13,4 +13,5 @@ struct pp_interpreter_times {
 /* Of a profile with pyprof's own sample types. */
 struct pp_interpreter_times pp_interpreter_times(const struct pp_profile *profile);
 
-void pp_interpreter_summary_print(const struct pp_page *page, const struct pp_profile *profile);
+void pp_interpreter_summary_print(const struct pp_console *console,
+                                  const struct pp_profile *profile);

@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 #include "profile/quality.h"
-#include "view/page.h"
+#include "view/console.h"
 
 struct pp_summary {
     const struct pp_profile *profile; /* With the value types of a recording. */
@@ -16,7 +16,7 @@ struct pp_summary {
     const char *page; /* unless this is one already, which `viewer` then opens instead. */
 };
 
-void pp_summary_print(const struct pp_page *page, const struct pp_summary *summary);
+void pp_summary_print(const struct pp_console *console, const struct pp_summary *summary);
 
 /* Only the notes on what hampered the sampling, if anything did. */
-void pp_summary_print_quality(const struct pp_page *page, const struct pp_quality *quality);
+void pp_summary_print_quality(const struct pp_console *console, const struct pp_quality *quality);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "view/page.h"
+#include "view/console.h"
 
 /* Prints nothing for a profile without the value type `task`. */
-void pp_task_summary_print(const struct pp_page *page, const struct pp_profile *profile);
+void pp_task_summary_print(const struct pp_console *console, const struct pp_profile *profile);

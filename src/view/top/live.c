@@ -3,7 +3,9 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "base/quantity.h"
 #include "base/text.h"
+#include "profile/merge.h"
 #include "view/summary/interpreter.h"
 
 enum { SUM, LATEST };
@@ -52,11 +54,6 @@ void pp_live_reset(struct pp_live *live)
     pp_ranking_drop(&live->ranking);
 }
 
-static double percent(double part, double whole)
-{
-    return whole > 0 ? 100 * part / whole : 0;
-}
-
 struct thread {
     int64_t key; /* Its id. */
     int64_t cpu;
@@ -97,11 +94,11 @@ static void print_threads(FILE *out, const struct pp_profile *window)
     size_t count = hmlenu(threads);
     if (count)
         qsort(threads, count, sizeof *threads, busier_first);
-    fprintf(out, "%zu thread%s", count, count == 1 ? "" : "s");
+    fprintf(out, "%zu thread%s", count, pp_plural(count));
     for (size_t i = 0; i < MIN(count, NAMED_THREADS) && threads[i].cpu; i++) {
         PP_AUTO(pp_drop_memory) char *name = short_thread_name(threads[i].name);
         fprintf(out, "%s%s %.0f%%", i ? ", " : "; busiest: ", name,
-                percent((double)threads[i].cpu, (double)window->duration));
+                pp_percent((double)threads[i].cpu, (double)window->duration));
     }
     fputc('\n', out);
     hmfree(threads);
@@ -120,10 +117,10 @@ static void print_heading(const struct pp_live *live, FILE *out, const char *tit
             scrubbed);
     fprintf(out,
             "CPU %.0f%% of a core   GIL held %.0f%%, %.1f threads waiting   GC %.1f%% of CPU\n",
-            percent((double)times.cpu, (double)window->duration),
-            percent((double)times.gil_held, (double)times.lifetime),
-            percent((double)times.gil_wait, (double)window->duration) / 100,
-            percent((double)times.gc_cpu, (double)times.cpu));
+            pp_percent((double)times.cpu, (double)window->duration),
+            pp_percent((double)times.gil_held, (double)times.lifetime),
+            pp_percent((double)times.gil_wait, (double)window->duration) / 100,
+            pp_percent((double)times.gc_cpu, (double)times.cpu));
     print_threads(out, window);
     fputc('\n', out);
 }
@@ -132,14 +129,12 @@ static void print_row(FILE *out, const struct pp_rank *row, const double *sums, 
                       int place_columns)
 {
     PP_AUTO(pp_drop_memory) char *name = pp_text_fit(row->name, name_columns);
-    fprintf(out, "%5.1f%%%10s %5.1f%%%10s %5.1f%% %s", percent(row->self[LATEST], sums[LATEST]),
-            pp_time_text((int64_t)row->self[SUM]).text, percent(row->self[SUM], sums[SUM]),
-            pp_time_text((int64_t)row->total[SUM]).text, percent(row->total[SUM], sums[SUM]), name);
+    fprintf(out, "%5.1f%%%10s %5.1f%%%10s %5.1f%% %s", pp_percent(row->self[LATEST], sums[LATEST]),
+            pp_time_text((int64_t)row->self[SUM]).text, pp_percent(row->self[SUM], sums[SUM]),
+            pp_time_text((int64_t)row->total[SUM]).text, pp_percent(row->total[SUM], sums[SUM]),
+            name);
     if (*row->file && place_columns >= LEAST_NAME_COLUMNS) {
-        const char *file = basename(row->file);
-        PP_AUTO(pp_drop_memory)
-        char *place = row->line ? pp_format("%s:%d", file, row->line) : pp_strdup(file);
-        PP_AUTO(pp_drop_memory) char *fitted = pp_text_fit(place, place_columns);
+        PP_AUTO(pp_drop_memory) char *fitted = pp_place_text(row->file, row->line, place_columns);
         fprintf(out, "%*s  %s", name_columns - (int)pp_text_width(name), "", fitted);
     }
     fputc('\n', out);

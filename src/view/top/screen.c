@@ -74,12 +74,8 @@ static void draw_line(int y, const char *text, attr_t style)
 {
     mvhline(y, 0, ' ' | style, COLS);
     attrset(style);
-    PP_AUTO(pp_drop_memory) char *kept = pp_strdup(text);
     /* ncurses would wrap what is too long. */
-    for (size_t size = strlen(kept); size && pp_text_width(kept) > (size_t)COLS; kept[size] = 0)
-        while (--size && (kept[size] & 0xc0) == 0x80)
-            continue;
-    mvaddstr(y, 0, kept);
+    mvaddnstr(y, 0, text, (int)pp_text_start_in_columns(text, COLS));
     attrset(A_NORMAL);
 }
 
@@ -87,9 +83,9 @@ void pp_screen_draw(const struct pp_live *live, const char *title, const char *f
 {
     PP_AUTO(pp_drop_memory) char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
+    FILE *out = pp_open_memory(&text, &size);
     pp_live_print(live, out, title, LINES - PP_LIVE_HEADING_LINES - 1, COLS);
-    fclose(out);
+    pp_close_memory(out);
     erase();
     char *rest = text;
     for (int y = 0; y < LINES - 1 && rest && *rest; y++)

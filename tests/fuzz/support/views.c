@@ -2,9 +2,10 @@
 
 #include "base/containers.h"
 #include "base/text.h"
-#include "profile/collection.h"
 #include "profile/filter.h"
 #include "profile/load.h"
+#include "profile/merge.h"
+#include "profile/pile.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "view/formats.h"
 #include "view/report_table.h"
@@ -46,14 +47,14 @@ static void show(const struct pp_view *view, bool by_line)
     for (const struct pp_file_format *format = pp_file_formats; format->name; format++)
         write_format(format, view);
     struct output output;
-    const struct pp_page page = {.out = open_memstream(&output.bytes, &output.size)};
+    const struct pp_console console = {.out = open_memstream(&output.bytes, &output.size)};
     const struct pp_table_options options = {.by_line = by_line,
                                              .by_total = !by_line,
                                              .averaged = 1 + by_line,
                                              .unfiltered =
                                                  pp_profile_total(view->profile, view->type)};
-    pp_report_table_print(&page, view, &options);
-    fclose(page.out);
+    pp_report_table_print(&console, view, &options);
+    fclose(console.out);
     REQUIRE(pp_text_is_utf8(output.bytes) && !strpbrk(output.bytes, "\033\r\a"));
     free(output.bytes);
 }
@@ -61,15 +62,15 @@ static void show(const struct pp_view *view, bool by_line)
 /* The mean of the profile and two empty ones, without some of its samples. */
 static struct pp_profile *make_base(const struct pp_profile *profile)
 {
-    struct pp_collection collection = {.sum = pp_profile_new_like(profile), .count = 3};
+    struct pp_pile pile = {.sum = pp_profile_new_like(profile), .count = 3};
     for (size_t type = 0; type < profile->type_count; type++)
-        collection.coverage[type] = (struct pp_coverage){collection.count, profile->duration};
-    pp_profile_merge(collection.sum, profile);
+        pile.coverage[type] = (struct pp_coverage){pile.count, profile->duration};
+    pp_profile_merge(pile.sum, profile);
     PP_AUTO(pp_filter_drop) struct pp_filter filter = {0};
     arrput(filter.excluded, PP_MARKER_GC);
-    pp_filter_apply(&filter, collection.sum);
-    pp_collection_average(&collection, profile->default_type);
-    return collection.sum;
+    pp_filter_apply(&filter, pile.sum);
+    pp_pile_average(&pile, profile->default_type);
+    return pile.sum;
 }
 
 void fuzz_views(struct pp_profile *profile, const struct pp_error *error)

@@ -1,15 +1,15 @@
-#include "profile/collection.h"
+#include "profile/pile.h"
 
 #include "base/containers.h"
 #include "profile/limits.h"
 #include "profile/load.h"
+#include "profile/merge.h"
 
 static const char *const timeline_labels[] = {"start_ns", NULL};
 
-static bool cover(struct pp_collection *collection, const struct pp_profile *profile,
-                  struct pp_error *error)
+static bool cover(struct pp_pile *pile, const struct pp_profile *profile, struct pp_error *error)
 {
-    struct pp_profile *sum = collection->sum;
+    struct pp_profile *sum = pile->sum;
     for (size_t i = 0; i < profile->type_count; i++) {
         const char *name = pp_profile_type_name(profile, i), *unit = pp_profile_unit(profile, i);
         int type = pp_profile_find_type(sum, name);
@@ -21,7 +21,7 @@ static bool cover(struct pp_collection *collection, const struct pp_profile *pro
             return pp_fail(error, PP_ERROR_INPUT,
                            "it gives %s in %s, and earlier files in %s; report on them apart", name,
                            unit, pp_profile_unit(sum, type));
-        struct pp_coverage *coverage = &collection->coverage[type];
+        struct pp_coverage *coverage = &pile->coverage[type];
         bool timed = profile->duration && (coverage->duration || !coverage->count);
         coverage->duration = timed ? pp_saturating_add(coverage->duration, profile->duration) : 0;
         coverage->count++;
@@ -38,57 +38,57 @@ static void forget_timeline(struct pp_profile **profile)
     pp_profile_merge_without(*profile, timeline, timeline_labels);
 }
 
-static bool add_file(struct pp_collection *collection, const char *path, struct pp_error *error)
+static bool add_file(struct pp_pile *pile, const char *path, struct pp_error *error)
 {
     struct pp_profile *profile = pp_profile_load(path, error);
     if (!profile)
         return false;
-    if (collection->wants && !collection->wants(collection->context, profile)) {
+    if (pile->wants && !pile->wants(pile->context, profile)) {
         pp_profile_free(profile);
         return true;
     }
-    if (!collection->count++) {
-        collection->sum = profile;
-        return cover(collection, profile, error);
+    if (!pile->count++) {
+        pile->sum = profile;
+        pile->first_path = pp_strdup(path);
+        return cover(pile, profile, error);
     }
     PP_AUTO(pp_profile_drop) struct pp_profile *added = profile;
-    if (collection->count == 2)
-        forget_timeline(&collection->sum);
-    if (!cover(collection, added, error))
+    if (pile->count == 2)
+        forget_timeline(&pile->sum);
+    if (!cover(pile, added, error))
         return pp_error_wrap(error, "cannot add %s", path);
-    struct pp_profile *sum = collection->sum;
+    struct pp_profile *sum = pile->sum;
     pp_profile_merge_without(sum, added, timeline_labels);
     if (added->start_time && (!sum->start_time || added->start_time < sum->start_time))
         sum->start_time = added->start_time;
     return true;
 }
 
-bool pp_collection_load(struct pp_collection *collection, const char *path, struct pp_error *error)
+bool pp_pile_load(struct pp_pile *pile, const char *path, struct pp_error *error)
 {
     PP_AUTO(pp_drop_array) char **paths = NULL;
     bool loaded = pp_profile_list_files(path, &paths, error);
     PP_EACH (file, paths) {
-        loaded = loaded && add_file(collection, *file, error);
+        loaded = loaded && add_file(pile, *file, error);
         free(*file);
     }
     return loaded;
 }
 
-int pp_collection_choose_type(struct pp_collection *collection, const char *name,
-                              struct pp_error *error)
+int pp_pile_choose_type(struct pp_pile *pile, const char *name, struct pp_error *error)
 {
-    int type = pp_profile_choose_type(collection->sum, name, error);
+    int type = pp_profile_choose_type(pile->sum, name, error);
     if (type >= 0)
-        collection->sum->duration = collection->coverage[type].duration;
+        pile->sum->duration = pile->coverage[type].duration;
     return type;
 }
 
-void pp_collection_average(struct pp_collection *collection, size_t chosen_type)
+void pp_pile_average(struct pp_pile *pile, size_t chosen_type)
 {
-    struct pp_profile *sum = collection->sum;
-    sum->duration /= (int64_t)collection->coverage[chosen_type].count;
+    struct pp_profile *sum = pile->sum;
+    sum->duration /= (int64_t)pile->coverage[chosen_type].count;
     for (size_t type = 0; type < sum->type_count; type++) {
-        int64_t count = collection->coverage[type].count, carried = count / 2;
+        int64_t count = pile->coverage[type].count, carried = count / 2;
         for (size_t i = 0; i < hmlenu(sum->samples); i++) {
             int64_t *value = &pp_profile_values(sum, i)[type];
             carried += *value % count;
@@ -98,7 +98,8 @@ void pp_collection_average(struct pp_collection *collection, size_t chosen_type)
     }
 }
 
-void pp_collection_drop(struct pp_collection *collection)
+void pp_pile_drop(struct pp_pile *pile)
 {
-    pp_profile_free(collection->sum);
+    pp_profile_free(pile->sum);
+    free(pile->first_path);
 }

@@ -1,4 +1,4 @@
-#include "agent/gate.h"
+#include "agent/server/gate.h"
 
 #include <stdlib.h>
 #include <string.h>

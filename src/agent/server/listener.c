@@ -1,4 +1,4 @@
-#include "agent/listener.h"
+#include "agent/server/listener.h"
 
 #include <errno.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "agent/imports.h"
+#include "agent/server/imports.h"
 
 #include <dlfcn.h>
 

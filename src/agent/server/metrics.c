@@ -1,4 +1,4 @@
-#include "agent/metrics.h"
+#include "agent/server/metrics.h"
 
 #include <inttypes.h>
 #include <stddef.h>

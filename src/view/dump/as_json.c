@@ -1,6 +1,6 @@
-#include "view/json.h"
 #include "base/containers.h"
 #include "view/dump/dump.h"
+#include "view/json.h"
 
 static void describe_frame(json_object *object, const struct pp_dump_frame *frame)
 {

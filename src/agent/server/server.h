@@ -2,8 +2,8 @@
  * It runs in the agent's loop, with no thread of its own. */
 #pragma once
 
-#include "agent/listener.h"
-#include "agent/metrics.h"
+#include "agent/server/listener.h"
+#include "agent/server/metrics.h"
 
 struct pp_server;
 

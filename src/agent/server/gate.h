@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "agent/imports.h"
+#include "agent/server/imports.h"
 
 #define PP_TOKEN_VARIABLE "PYPROF_LISTEN_TOKEN"
 

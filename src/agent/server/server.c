@@ -1,15 +1,15 @@
-#include "agent/server.h"
+#include "agent/server/server.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
 
-#include "agent/gate.h"
-#include "agent/scraped_profile.h"
+#include "agent/server/gate.h"
+#include "agent/server/scraped_profile.h"
 #include "base/clock.h"
 #include "base/containers.h"
-#include "base/text.h"
+#include "base/quantity.h"
 #include "profile/pprof.h"
 
 #define TEXT "text/plain; charset=utf-8"
@@ -89,9 +89,10 @@ static void encode(void *context, const struct pp_span *span)
         pp_scraped_profile(span, scrape->type, scrape->container,
                            PP_SECOND / scrape->server->sources.recorder->options.rate);
     struct pp_error error;
-    FILE *out = open_memstream(&scrape->body, &scrape->size);
-    bool written = out && pp_pprof_write(profile, out, &error);
-    if ((out && fclose(out)) || !written)
+    FILE *out = pp_open_memory(&scrape->body, &scrape->size);
+    bool written = pp_pprof_write(profile, out, &error);
+    pp_close_memory(out);
+    if (!written)
         scrape->size = 0;
     resume(scrape);
 }
@@ -142,11 +143,9 @@ static enum MHD_Result send_metrics(struct pp_server *server, struct MHD_Connect
 {
     PP_AUTO(pp_drop_memory) char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (out)
-        pp_metrics_write(&server->sources, out);
-    if (!out || fclose(out))
-        return MHD_NO;
+    FILE *out = pp_open_memory(&text, &size);
+    pp_metrics_write(&server->sources, out);
+    pp_close_memory(out);
     return respond(connection, MHD_HTTP_OK, TEXT "; version=0.0.4", text, size);
 }
 
@@ -201,9 +200,7 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
         return;
     if (scrape->span)
         pp_recorder_cancel(server->sources.recorder, scrape->span);
-    for (ptrdiff_t i = arrlen(server->scrapes); i--;)
-        if (server->scrapes[i] == scrape)
-            arrdelswap(server->scrapes, i);
+    PP_REMOVE(server->scrapes, scrape);
     free(scrape->body);
     free(scrape);
     *request = NULL;

@@ -1,6 +1,7 @@
-#include "agent/scraped_profile.h"
+#include "agent/server/scraped_profile.h"
 
 #include "base/containers.h"
+#include "profile/merge.h"
 
 enum { COUNT, TIME };
 
