@@ -51,7 +51,8 @@ static struct pp_response next_reply(void)
                                 fuzz_text(line, size), size};
 }
 
-STAND_IN(struct pp_call *, pp_http_begin)(struct pp_http *http, const struct pp_request *request)
+STAND_IN(struct pp_http_call *, pp_http_begin)
+(struct pp_http *http, const struct pp_request *request)
 {
     REQUIRE(!strncmp(request->url, URL "/", strlen(URL "/")) && pp_wire_is_word(request->url) &&
             !strstr(request->url, "/../"));
@@ -61,7 +62,7 @@ STAND_IN(struct pp_call *, pp_http_begin)(struct pp_http *http, const struct pp_
         PP_JSON body = pp_wire_parse(request->body, request->size);
         REQUIRE(body);
     }
-    return (struct pp_call *)&server;
+    return (struct pp_http_call *)&server;
 }
 
 STAND_IN(struct pp_response, pp_http_send)(struct pp_http *http, const struct pp_request *request)
@@ -70,12 +71,12 @@ STAND_IN(struct pp_response, pp_http_send)(struct pp_http *http, const struct pp
     return next_reply();
 }
 
-STAND_IN(struct pp_response, pp_http_await)(struct pp_http *http, struct pp_call *call)
+STAND_IN(struct pp_response, pp_http_await)(struct pp_http *http, struct pp_http_call *call)
 {
     return next_reply();
 }
 
-STAND_IN(struct pp_response, pp_http_end)(struct pp_http *http, struct pp_call *call)
+STAND_IN(struct pp_response, pp_http_end)(struct pp_http *http, struct pp_http_call *call)
 {
     return next_reply();
 }
@@ -105,7 +106,7 @@ static void talk_to_cloud(const char *credentials, const struct pp_parcel *parce
         return;
     if (parcel->address)
         deliver(pp_cloud_destination(cloud), parcel);
-    struct pp_call *call = pp_cloud_begin_poll(cloud, NULL, "{}", &(struct pp_outcome){0});
+    struct pp_http_call *call = pp_cloud_begin_poll(cloud, NULL, "{}", &(struct pp_outcome){0});
     if (call)
         pp_cloud_end_poll(cloud, NULL, call, &(struct pp_wanted_profile){0});
     pp_cloud_free(cloud);

@@ -7,8 +7,8 @@
 #include <stdarg.h>
 #include <sys/eventfd.h>
 
-#include "agent/gate.h"
-#include "agent/server.h"
+#include "agent/server/gate.h"
+#include "agent/server/server.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/gzip.h"
