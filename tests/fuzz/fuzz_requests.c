@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/gzip.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "profile/filter.h"
 #include "profile/load.h"
