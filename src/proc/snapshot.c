@@ -39,6 +39,7 @@ void pp_snapshot_take(struct pp_snapshot *snapshot, const struct pp_memory *memo
         snapshot->witnesses[i] = witnesses[i];
         size += witnesses[i].size;
     }
+    snapshot->witness_size = size - snapshot->witness_position;
     arrsetlen(snapshot->bytes, size);
 
     /* With no plan the walk's own reads are still to come, so the witnesses can wait. */
@@ -90,12 +91,21 @@ static struct pp_snapshot_span *load_pages(struct pp_snapshot *snapshot, uint64_
         return NULL;
     struct pp_range pages = {address - address % PP_PAGE, 0};
     pages.size = roundup(address + size, PP_PAGE) - pages.address;
-    snapshot->witnesses_are_last = false;
-    if (!pp_read(snapshot->memory, pages.address, arraddnptr(snapshot->bytes, pages.size),
-                 pages.size)) {
-        arrsetlen(snapshot->bytes, position);
+    /* One miss is mostly the only one, so the witnesses come along with the first. */
+    bool first = snapshot->planned && arrlenu(snapshot->spans) == snapshot->planned;
+    size_t count = first ? 1 + snapshot->witness_count : 1;
+    struct pp_range ranges[1 + PP_MAX_WITNESSES] = {pages};
+    memcpy(ranges + 1, snapshot->witnesses, sizeof snapshot->witnesses);
+    arrsetlen(snapshot->bytes, position + pages.size + snapshot->witness_size);
+    uint8_t *into = snapshot->bytes + position;
+    size_t copied = snapshot->memory->gather(snapshot->memory->context, ranges, count, into);
+    snapshot->witnesses_are_last = first && copied == count;
+    if (snapshot->witnesses_are_last)
+        memcpy(snapshot->bytes + snapshot->witness_position, into + pages.size,
+               snapshot->witness_size);
+    arrsetlen(snapshot->bytes, copied ? position + pages.size : position);
+    if (!copied)
         return NULL;
-    }
     add_span(snapshot, pages, position);
     return &arrlast(snapshot->spans);
 }

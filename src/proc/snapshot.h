@@ -21,7 +21,7 @@ struct pp_snapshot {
     struct pp_range *request;
 
     struct pp_range witnesses[PP_MAX_WITNESSES];
-    size_t witness_count, witness_position;
+    size_t witness_count, witness_position, witness_size;
     bool witnesses_are_last;
 };
 

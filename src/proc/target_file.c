@@ -145,3 +145,19 @@ int pp_target_file_open(const struct pp_process *process, const char *path)
         return -1;
     return open(link_to(handle).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
+
+char *pp_target_file_view(const struct pp_process *process)
+{
+    PP_AUTO(pp_drop_memory) char *status = pp_procfs_read(process->directory, "status");
+    struct statx root, cwd;
+    if (!status || statx(process->directory, "root", 0, STATX_INO | STATX_MNT_ID, &root) ||
+        statx(process->directory, "cwd", 0, STATX_INO | STATX_MNT_ID, &cwd) ||
+        !(root.stx_mask & cwd.stx_mask & STATX_MNT_ID))
+        return NULL;
+    const struct rights rights = rights_of(process, status);
+    const char *groups = pp_procfs_value(status, "Groups");
+    /* A mount belongs to one namespace, so its id stands for all that is mounted below it. */
+    return pp_format("%llu:%llu %llu:%llu %lu %lu %d %.*s", root.stx_mnt_id, root.stx_ino,
+                     cwd.stx_mnt_id, cwd.stx_ino, rights.uid, rights.gid, rights.reads_all,
+                     (int)strcspn(groups, "\n"), groups);
+}

@@ -7,3 +7,7 @@
 /* A read-only descriptor, or -1. Links and ".." stay within the target's root, and a relative path
  * starts at its working directory. Opens only regular files, and none of /proc or /sys. */
 int pp_target_file_open(const struct pp_process *process, const char *path);
+
+/* A text that is the same for two processes only if every path opens the same for both. The caller
+ * frees it. NULL if the process is out of reach. */
+char *pp_target_file_view(const struct pp_process *process);

@@ -18,21 +18,19 @@ static bool open_keys(const struct pp_runtime *runtime, uint64_t keys, uint64_t 
                       struct pp_dict *dict)
 {
     const struct pp_layout *layout = &runtime->layout;
-    uint8_t header[PP_MAX_HEADER];
-    if (!pp_read(runtime->heap, keys, header, layout->keys.indices))
+    const uint8_t *header = (const uint8_t *)dict->keys.bytes;
+    if (!pp_peek(&dict->keys, runtime->heap, keys, layout->keys.indices, PP_MAX_PEEK))
         return false;
     const uint64_t slots = pp_has(layout->keys.slots)
                                ? pp_u64_at(header, layout->keys.slots)
                                : UINT64_C(1) << (header[layout->keys.log2_slots] & 63);
-    *dict = (struct pp_dict){
-        .runtime = runtime,
-        .indices = keys + layout->keys.indices,
-        .values = values ? values + layout->values.items : 0,
-        .slots = slots,
-        .entry_count = pp_u64_at(header, layout->keys.entry_count),
-        .index_size = slots <= 128 ? 1 : (slots <= 32768 ? 2 : 4),
-        .stores_hashes = !pp_has(layout->keys.kind) || header[layout->keys.kind] == 0,
-    };
+    dict->runtime = runtime;
+    dict->indices = keys + layout->keys.indices;
+    dict->values = values ? values + layout->values.items : 0;
+    dict->slots = slots;
+    dict->entry_count = pp_u64_at(header, layout->keys.entry_count);
+    dict->index_size = slots <= 128 ? 1 : (slots <= 32768 ? 2 : 4);
+    dict->stores_hashes = !pp_has(layout->keys.kind) || header[layout->keys.kind] == 0;
     dict->entries = dict->indices + slots * dict->index_size;
     return __builtin_popcountll(slots) == 1 && slots <= 1 << MAX_LOG2_SLOTS &&
            dict->entry_count <= slots;
@@ -41,10 +39,10 @@ static bool open_keys(const struct pp_runtime *runtime, uint64_t keys, uint64_t 
 bool pp_dict_open(const struct pp_runtime *runtime, uint64_t object, struct pp_dict *dict)
 {
     const struct pp_layout *layout = &runtime->layout;
-    char header[PP_MAX_HEADER];
-    return pp_read_header(runtime, object, PP_DICT, header, layout->dict.values + 8) &&
-           open_keys(runtime, pp_u64_at(header, layout->dict.keys),
-                     pp_u64_at(header, layout->dict.values), dict);
+    struct pp_peek header;
+    return pp_read_header(runtime, object, PP_DICT, &header, layout->dict.values + 8) &&
+           open_keys(runtime, pp_u64_at(header.bytes, layout->dict.keys),
+                     pp_u64_at(header.bytes, layout->dict.values), dict);
 }
 
 /* The array in which an instance with a managed dict keeps its attributes until it needs a dict. */
@@ -89,8 +87,8 @@ static bool read_entry(const struct pp_dict *dict, uint64_t index, struct entry 
 {
     const size_t skipped = dict->stores_hashes ? 0 : sizeof entry->hash;
     const size_t size = sizeof *entry - skipped;
-    return index < dict->entry_count && pp_read(dict->runtime->heap, dict->entries + index * size,
-                                                (char *)entry + skipped, size);
+    return index < dict->entry_count &&
+           pp_peek_read(&dict->keys, dict->entries + index * size, (char *)entry + skipped, size);
 }
 
 static uint64_t value_of(const struct pp_dict *dict, uint64_t index, const struct entry *entry)
@@ -115,8 +113,8 @@ static int32_t read_index(const struct pp_dict *dict, uint64_t slot)
 {
     const int unused_bits = 32 - 8 * dict->index_size;
     uint32_t index = 0;
-    if (!pp_read(dict->runtime->heap, dict->indices + slot * dict->index_size, &index,
-                 dict->index_size))
+    if (!pp_peek_read(&dict->keys, dict->indices + slot * dict->index_size, &index,
+                      dict->index_size))
         return EMPTY_SLOT;
     return (int32_t)(index << unused_bits) >> unused_bits;
 }
@@ -130,9 +128,10 @@ static uint64_t slot_of(const struct pp_dict *dict, uint64_t index)
                         : dict->entries + (index + 1) * entry_words * 8 - 8;
 }
 
-static uint64_t value_in(const struct pp_runtime *runtime, uint64_t slot)
+static uint64_t value_in(const struct pp_dict *dict, uint64_t slot)
 {
-    return slot ? pp_read_word(runtime->heap, slot) : 0;
+    uint64_t value;
+    return slot && pp_peek_read(&dict->keys, slot, &value, sizeof value) ? value : 0;
 }
 
 /* Returns where the value is kept. */
@@ -180,13 +179,13 @@ static uint64_t find_str(const struct pp_dict *dict, const char *ascii)
 
 uint64_t pp_dict_find_str(const struct pp_dict *dict, const char *ascii)
 {
-    return value_in(dict->runtime, find_str(dict, ascii));
+    return value_in(dict, find_str(dict, ascii));
 }
 
 uint64_t pp_dict_find_int(const struct pp_dict *dict, int64_t number)
 {
     const int64_t hash = number % ((INT64_C(1) << 61) - 1);
-    return value_in(dict->runtime, find(dict, hash == -1 ? -2 : hash, is_int, &number));
+    return value_in(dict, find(dict, hash == -1 ? -2 : hash, is_int, &number));
 }
 
 uint64_t pp_attribute_slot(const struct pp_runtime *runtime, uint64_t object, const char *name)
@@ -197,7 +196,8 @@ uint64_t pp_attribute_slot(const struct pp_runtime *runtime, uint64_t object, co
 
 uint64_t pp_attribute(const struct pp_runtime *runtime, uint64_t object, const char *name)
 {
-    return value_in(runtime, pp_attribute_slot(runtime, object, name));
+    struct pp_dict dict;
+    return pp_dict_open_attributes(runtime, object, &dict) ? pp_dict_find_str(&dict, name) : 0;
 }
 
 uint64_t pp_module(const struct pp_runtime *runtime, uint64_t interpreter, const char *name)

@@ -2,6 +2,7 @@
  * object that cannot be found is 0. */
 #pragma once
 
+#include "proc/peek.h"
 #include "python/runtime.h"
 
 /* Where a dict's tables were when it was opened. It goes stale as the target changes the dict. */
@@ -12,6 +13,7 @@ struct pp_dict {
     uint64_t slots, entry_count;
     uint8_t index_size;
     bool stores_hashes;
+    struct pp_peek keys; /* Holds all of a small table. */
 };
 
 bool pp_dict_open(const struct pp_runtime *runtime, uint64_t object, struct pp_dict *dict);

@@ -22,13 +22,13 @@ static void add_names(const struct pp_runtime *runtime, uint64_t tuple, bool in_
                       struct slots *slots)
 {
     const struct pp_layout *layout = &runtime->layout;
-    char header[PP_MAX_HEADER];
-    if (!pp_read_header(runtime, tuple, PP_TUPLE, header, layout->value.tuple_items))
+    struct pp_peek header;
+    if (!pp_read_header(runtime, tuple, PP_TUPLE, &header, layout->value.tuple_items))
         return;
     const size_t count =
-        MIN(pp_u64_at(header, layout->object.item_count), MAX_SLOTS - slots->count);
-    if (!pp_read(runtime->heap, tuple + layout->value.tuple_items, slots->names + slots->count,
-                 8 * count))
+        MIN(pp_u64_at(header.bytes, layout->object.item_count), MAX_SLOTS - slots->count);
+    if (!pp_peek_read(&header, tuple + layout->value.tuple_items, slots->names + slots->count,
+                      8 * count))
         return;
     for (size_t i = 0; i < count; i++)
         slots->in_cell[slots->count++] = in_cell;

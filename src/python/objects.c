@@ -6,6 +6,8 @@
 #include "base/resource.h"
 #include "proc/memory_search.h"
 
+enum { LIKELY_CONTENTS = 128 }; /* Bytes. Most paths fit. */
+
 uint64_t pp_type_of(const struct pp_runtime *runtime, uint64_t object)
 {
     return object ? pp_read_word(runtime->heap, object + runtime->layout.object.type) : 0;
@@ -13,7 +15,15 @@ uint64_t pp_type_of(const struct pp_runtime *runtime, uint64_t object)
 
 static bool derives_from(const struct pp_runtime *runtime, uint64_t type, enum pp_builtin builtin)
 {
-    return type && pp_read_word(runtime->heap, type + runtime->layout.type.flags) & builtin;
+    /* A cache, and no part of the runtime's state. */
+    uint64_t *known =
+        &((struct pp_runtime *)runtime)->builtin_types[__builtin_ctz(builtin / PP_INT)];
+    if (!type || type == *known)
+        return type;
+    const uint64_t flags = pp_read_word(runtime->heap, type + runtime->layout.type.flags);
+    if (flags & builtin && !(flags & PP_HEAP_TYPE))
+        *known = type;
+    return flags & builtin;
 }
 
 bool pp_is_instance(const struct pp_runtime *runtime, uint64_t object, enum pp_builtin builtin)
@@ -22,10 +32,11 @@ bool pp_is_instance(const struct pp_runtime *runtime, uint64_t object, enum pp_b
 }
 
 bool pp_read_header(const struct pp_runtime *runtime, uint64_t object, enum pp_builtin builtin,
-                    char header[PP_MAX_HEADER], size_t size)
+                    struct pp_peek *header, size_t size)
 {
-    return pp_read(runtime->heap, object, header, size) &&
-           derives_from(runtime, pp_u64_at(header, runtime->layout.object.type), builtin);
+    const size_t likely = builtin == PP_BYTES ? PP_MAX_PEEK : size + LIKELY_CONTENTS;
+    return pp_peek(header, runtime->heap, object, size, likely) &&
+           derives_from(runtime, pp_u64_at(header->bytes, runtime->layout.object.type), builtin);
 }
 
 bool pp_read_type_name(const struct pp_runtime *runtime, uint64_t type, char *name, size_t capacity)
@@ -38,18 +49,18 @@ bool pp_read_int(const struct pp_runtime *runtime, uint64_t object, int64_t *val
 {
     enum { DIGIT_BITS = 30, TAG_BITS = 3, SIGN_MASK = 3, NEGATIVE = 2 };
     const struct pp_layout *layout = &runtime->layout;
-    char header[PP_MAX_HEADER];
-    if (!pp_read_header(runtime, object, PP_INT, header, layout->integer.digits))
+    struct pp_peek header;
+    if (!pp_read_header(runtime, object, PP_INT, &header, layout->integer.digits))
         return false;
     const bool tagged = pp_has(layout->integer.tag);
     const uint64_t size =
-        pp_u64_at(header, tagged ? layout->integer.tag : layout->object.item_count);
+        pp_u64_at(header.bytes, tagged ? layout->integer.tag : layout->object.item_count);
     const bool negative = tagged ? (size & SIGN_MASK) == NEGATIVE : (int64_t)size < 0;
     const uint64_t count = tagged ? size >> TAG_BITS : (negative ? -size : size);
 
     uint32_t digits[3];
     if (count > PP_COUNT(digits) ||
-        !pp_read(runtime->heap, object + layout->integer.digits, digits, count * sizeof *digits))
+        !pp_peek_read(&header, object + layout->integer.digits, digits, count * sizeof *digits))
         return false;
     __int128 sum = 0;
     for (size_t i = 0; i < count; i++)
@@ -106,23 +117,22 @@ static size_t encode_literal(uint32_t point, char encoded[PP_MAX_ENCODED])
 struct characters {
     uint64_t address, count;
     uint32_t width, highest;
+    struct pp_peek header;
 };
 
 static bool locate_characters(const struct pp_runtime *runtime, uint64_t object,
                               struct characters *characters)
 {
     const struct pp_layout *layout = &runtime->layout;
-    char header[PP_MAX_HEADER];
-    if (!pp_read_header(runtime, object, PP_STR, header, layout->str.ascii_data))
+    const char *header = characters->header.bytes;
+    if (!pp_read_header(runtime, object, PP_STR, &characters->header, layout->str.ascii_data))
         return false;
     const uint32_t state = pp_i32_at(header, layout->str.state);
     const bool ascii = state & layout->str.ascii_bit;
-    *characters = (struct characters){
-        .address = object + (ascii ? layout->str.ascii_data : layout->str.compact_data),
-        .count = pp_u64_at(header, layout->str.length),
-        .width = state / layout->str.width_bit & 7,
-        .highest = ascii ? 0x7f : MAX_CODE_POINT,
-    };
+    characters->address = object + (ascii ? layout->str.ascii_data : layout->str.compact_data);
+    characters->count = pp_u64_at(header, layout->str.length);
+    characters->width = state / layout->str.width_bit & 7;
+    characters->highest = ascii ? 0x7f : MAX_CODE_POINT;
     if (!(state & layout->str.compact_bit))
         characters->address = pp_read_word(runtime->heap, object + layout->str.compact_data);
     return (int64_t)characters->count >= 0 &&
@@ -140,8 +150,8 @@ static bool read_encoded(const struct pp_runtime *runtime, uint64_t object,
     uint8_t batch[1024];
     size_t size = 0, done = 0;
     for (; done < total; done += width) {
-        if (done % sizeof batch == 0 && !pp_read(runtime->heap, characters.address + done, batch,
-                                                 MIN(total - done, sizeof batch)))
+        if (done % sizeof batch == 0 && !pp_peek_read(&characters.header, characters.address + done,
+                                                      batch, MIN(total - done, sizeof batch)))
             return false;
         uint32_t point = 0;
         memcpy(&point, batch + done % sizeof batch, width);
@@ -174,14 +184,14 @@ uint8_t *pp_read_bytes(const struct pp_runtime *runtime, uint64_t object, size_t
                        size_t *size)
 {
     const struct pp_layout *layout = &runtime->layout;
-    char header[PP_MAX_HEADER];
-    if (!pp_read_header(runtime, object, PP_BYTES, header, layout->bytes.data))
+    struct pp_peek header;
+    if (!pp_read_header(runtime, object, PP_BYTES, &header, layout->bytes.data))
         return NULL;
-    *size = pp_u64_at(header, layout->object.item_count);
+    *size = pp_u64_at(header.bytes, layout->object.item_count);
     if (*size > limit)
         return NULL;
     uint8_t *bytes = pp_alloc(*size + 1);
-    if (pp_read(runtime->heap, object + layout->bytes.data, bytes, *size))
+    if (pp_peek_read(&header, object + layout->bytes.data, bytes, *size))
         return bytes;
     free(bytes);
     return NULL;

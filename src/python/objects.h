@@ -1,6 +1,7 @@
 /* Python's built-in objects, read from a target. Any address may be garbage. */
 #pragma once
 
+#include "proc/peek.h"
 #include "python/runtime.h"
 
 /* Bits of tp_flags, fixed by the stable ABI, that mark a built-in type and its subclasses. */
@@ -12,14 +13,15 @@ enum pp_builtin {
     PP_STR = 1 << 28,
     PP_DICT = 1 << 29,
 };
+enum { PP_HEAP_TYPE = 1 << 9 }; /* Another bit: a class made at run time, which can be freed. */
 
 /* 0 if unreadable. */
 uint64_t pp_type_of(const struct pp_runtime *runtime, uint64_t object);
 bool pp_is_instance(const struct pp_runtime *runtime, uint64_t object, enum pp_builtin builtin);
 
-/* Copies the first `size` bytes of an object, if it is an instance of that type. */
+/* Copies the first `size` bytes of an object and some more, if it is an instance of that type. */
 bool pp_read_header(const struct pp_runtime *runtime, uint64_t object, enum pp_builtin builtin,
-                    char header[PP_MAX_HEADER], size_t size);
+                    struct pp_peek *header, size_t size);
 
 /* The tp_name of a type, such as "int" or "_asyncio.Task", cut to fit. Its bytes are unchecked. */
 bool pp_read_type_name(const struct pp_runtime *runtime, uint64_t type, char *name,

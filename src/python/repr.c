@@ -17,7 +17,6 @@ enum {
     ENOUGH = 200,      /* No further item starts beyond this length. */
     MAX_SCANNED = 256, /* Slots of a hash table, any number of which may be vacant. */
     MAX_TYPE_NAME = 64,
-    HEAP_TYPE = 1 << 9, /* In tp_flags: a class that Python code may have named. */
 };
 
 struct printer {
@@ -210,7 +209,7 @@ static bool put_flagged(struct printer *printer, uint64_t object, uint64_t flags
 static bool put_value(struct printer *printer, uint64_t object, const char *type, uint64_t flags)
 {
     const struct pp_runtime *runtime = printer->runtime;
-    const char *builtin = flags & HEAP_TYPE ? "" : type;
+    const char *builtin = flags & PP_HEAP_TYPE ? "" : type; /* A class can have any name. */
     if (!strcmp(builtin, "NoneType")) {
         put(printer, "None");
         return true;

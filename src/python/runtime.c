@@ -101,20 +101,29 @@ static bool check_build(const struct pp_runtime *runtime, struct pp_error *error
     return fail_idle(error); /* The loader has yet to relocate it. */
 }
 
-/* A build can choose another hash function, so ours must give the hash of a real key. */
-static void find_str_hash(struct pp_runtime *runtime, uint64_t secret, uint64_t modules)
+static uint64_t modules_of(const struct pp_runtime *runtime, uint64_t interpreter)
 {
-    struct pp_str_hash hash = {.rounds = runtime->layout.str.hash_rounds};
-    if (!secret || !pp_read(runtime->heap, secret, hash.key, sizeof hash.key))
-        return;
+    return pp_read_word(runtime->heap, interpreter + runtime->layout.interpreter.modules);
+}
+
+static bool misses_a_real_key(const struct pp_runtime *runtime, const struct pp_str_hash *hash,
+                              uint64_t modules)
+{
     struct pp_dict dict;
     uint64_t position = 0, key, value;
     char name[PP_NAME_LIMIT];
-    if (pp_dict_open(runtime, modules, &dict) && pp_dict_next(&dict, &position, &key, &value) &&
-        pp_read_str(runtime, key, name, sizeof name) &&
-        pp_str_hash(&hash, name) != pp_read_word(runtime->heap, key + runtime->layout.str.hash))
-        return;
-    runtime->str_hash = hash;
+    return pp_dict_open(runtime, modules, &dict) && pp_dict_next(&dict, &position, &key, &value) &&
+           pp_read_str(runtime, key, name, sizeof name) &&
+           pp_str_hash(hash, name) != pp_read_word(runtime->heap, key + runtime->layout.str.hash);
+}
+
+/* A build can choose another hash function. */
+static void find_str_hash(struct pp_runtime *runtime, uint64_t secret, uint64_t modules)
+{
+    struct pp_str_hash hash = {.rounds = runtime->layout.str.hash_rounds};
+    if (secret && pp_read(runtime->heap, secret, hash.key, sizeof hash.key) &&
+        !misses_a_real_key(runtime, &hash, modules))
+        runtime->str_hash = hash;
 }
 
 static bool describe(const struct pp_python_search *search, const struct pp_python_symbols *symbols,
@@ -141,8 +150,7 @@ static bool describe(const struct pp_python_search *search, const struct pp_pyth
     const uint64_t thread = first_thread(runtime, interpreter);
     if (!thread)
         return fail_idle(error);
-    const uint64_t modules =
-        pp_read_word(runtime->heap, interpreter + runtime->layout.interpreter.modules);
+    const uint64_t modules = modules_of(runtime, interpreter);
     if (!runtime->code_type) {
         runtime->code_type = search_code_type(runtime, modules, symbols->elf.data);
         if (!check_build(runtime, error))
@@ -170,6 +178,20 @@ static bool find_among(const struct pp_process *process, const struct pp_image *
                     *runtime->version ? " " : "", process->pid, runtime->path, reason.message);
     }
     return false;
+}
+
+bool pp_runtime_inherit(const struct pp_process *process, const struct pp_runtime *parents,
+                        struct pp_runtime *runtime)
+{
+    if (!process->forked)
+        return false;
+    *runtime = *parents;
+    runtime->heap = &process->heap;
+    /* The parent may have started another program since the fork, or have adopted this process. */
+    const uint64_t interpreter = main_interpreter(runtime);
+    return check_build(runtime, &(struct pp_error){0}) && first_thread(runtime, interpreter) &&
+           runtime->str_hash.rounds &&
+           !misses_a_real_key(runtime, &runtime->str_hash, modules_of(runtime, interpreter));
 }
 
 bool pp_runtime_find(const struct pp_process *process, struct pp_runtime *runtime,

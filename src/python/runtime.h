@@ -16,6 +16,9 @@ struct pp_runtime {
     /* How the target hashes a str. Without that, a dict is searched entry by entry. */
     struct pp_str_hash str_hash;
 
+    /* The static types of int, list, tuple, bytes, str and dict, as far as they have been met. */
+    uint64_t builtin_types[6];
+
     /* From a thread's pthread_t, or PP_ABSENT where the C library does not tell. */
     int32_t tid_offset;  /* To its id in the target's PID namespace, an int. */
     int32_t core_offset; /* To rseq's cpu_id, an int: the core on which it last ran its own code. */
@@ -25,3 +28,7 @@ struct pp_runtime {
  * starting; UNSUPPORTED names the version or build. Safe to call from several threads. */
 bool pp_runtime_find(const struct pp_process *process, struct pp_runtime *runtime,
                      struct pp_error *error);
+
+/* The quick way for a forked process, which has its runtime where its parent does. */
+bool pp_runtime_inherit(const struct pp_process *process, const struct pp_runtime *parents,
+                        struct pp_runtime *runtime);

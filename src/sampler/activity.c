@@ -8,6 +8,8 @@
 
 #define RECENT (500 * PP_MILLISECOND)
 #define LONG_SLEEP (200 * PP_MILLISECOND)
+#define JUST_NOW (200 * PP_MICROSECOND)
+#define OWN_VISIT (30 * PP_MICROSECOND)
 #define SAME_INSTANT (10 * PP_MICROSECOND)
 enum { NEAR_STACK_POINTER = 1024 };
 
@@ -61,8 +63,10 @@ int64_t pp_activity_poll(struct pp_target *target, struct pp_thread *thread, int
         thread->sleeps_long = sleep > LONG_SLEEP && !thread->hot;
         thread->arrived_at = now;
     }
+    /* At a high rate, our own visit is a good part of the time between two polls. */
+    int64_t own_share = MIN(clock.queued - thread->clock.queued, MIN(OWN_VISIT, used / 2));
     if (elapsed > 0)
-        thread->ran_throughout = 16 * used >= 15 * elapsed;
+        thread->ran_throughout = 16 * (used + own_share) >= 15 * elapsed;
     if (thread->clock_time) {
         thread->recent.wall += elapsed;
         thread->recent.cpu += used;
@@ -103,6 +107,17 @@ static bool was_displaced(struct pp_context *context, int64_t last_ran)
            apart < context->self_ran_read_at - context->guest.arrived + SAME_INSTANT;
 }
 
+static bool is_on_our_core(const struct pp_target *target, const struct pp_thread *thread,
+                           bool holds_gil)
+{
+    int32_t core = holds_gil ? thread->core : PP_NO_CORE;
+    if (!holds_gil && thread->pthread && pp_has(target->runtime.core_offset) &&
+        !pp_read(&target->process->stacks, thread->pthread + (uint64_t)target->runtime.core_offset,
+                 &core, sizeof core))
+        return false;
+    return core == sched_getcpu();
+}
+
 /* The kernel calls a thread running while it only queues for a core. */
 static enum pp_state running_or_runnable(struct pp_target *target, struct pp_thread *thread,
                                          bool holds_gil)
@@ -112,14 +127,17 @@ static enum pp_state running_or_runnable(struct pp_target *target, struct pp_thr
     bool rarely_queues = holds_gil && 16 * thread->recent.queued < thread->recent.cpu;
     if (rarely_queues || thread->ran_throughout || target->coarse_clock)
         return PP_STATE_RUNNING;
-    /* On our own core, only the one thread that we displaced was running. */
     struct pp_context *context = target->context;
-    bool here = holds_gil && thread->core == sched_getcpu();
-    if (here && context->displacement_found_for == context->guest.arrived)
+    bool just_polled = pp_now() - thread->clock_time < JUST_NOW;
+    if (just_polled && !thread->ran && thread->account.current.key.state != PP_STATE_RUNNING)
         return PP_STATE_RUNNABLE;
-    struct pp_task_clock clock = {0};
+    /* On our own core, only the one thread that we displaced was running. */
+    if (context->displacement_found_for == context->guest.arrived &&
+        is_on_our_core(target, thread, holds_gil))
+        return PP_STATE_RUNNABLE;
+    struct pp_task_clock clock = thread->clock;
     struct pp_task_switches switches;
-    if ((!here && !pp_task_read_clock(&thread->task, &clock)) ||
+    if ((!just_polled && !pp_task_read_clock(&thread->task, &clock)) ||
         !pp_task_read_switches(&thread->task, &switches) || clock.arrivals > switches.departures)
         return PP_STATE_RUNNING;
     if (!was_displaced(context, switches.last_ran))

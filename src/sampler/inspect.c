@@ -4,6 +4,7 @@
 #include "base/containers.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "proc/target_file.h"
 #include "python/locals.h"
 #include "python/source.h"
 #include "sampler/context.h"
@@ -17,6 +18,8 @@ struct inspection {
     struct pp_dump *dump;
     struct pp_target **targets; /* One for each of the dump's processes. */
     int64_t time_in_locals;
+    struct pp_sources sources;
+    char *view; /* Of the processes for which those were read. */
 };
 
 static struct pp_dump_process *process_of(struct inspection *inspection, struct pp_target *target)
@@ -65,7 +68,8 @@ static void add_thread(void *listener, struct pp_target *target, struct pp_threa
 {
     struct inspection *inspection = listener;
     const struct pp_row_key *seen = &thread->account.current.key;
-    if (!seen->stack || !pp_task_exists(target->process->pid, thread->task.tid))
+    if (!seen->stack || (seen->state == PP_STATE_UNKNOWN &&
+                         !pp_task_exists(target->process->pid, thread->task.tid)))
         return;
     struct pp_dump_thread entry = {
         .tid = thread->task.tid,
@@ -97,18 +101,29 @@ static void add_sources_of(const struct pp_dump *dump, struct pp_dump_process *p
     }
 }
 
-static void add_sources(const struct pp_dump *dump, struct pp_dump_process *process,
+static void add_sources(struct inspection *inspection, struct pp_dump_process *process,
                         const struct pp_process *live, const struct pp_stat *stat)
 {
+    const struct pp_dump *dump = inspection->dump;
+    struct pp_sources *sources = &inspection->sources;
+    /* A server's workers all run the same files. */
+    char *view = arrlen(dump->processes) > 1 ? pp_target_file_view(live) : NULL;
+    if (!view || !inspection->view || strcmp(view, inspection->view) != 0) {
+        pp_sources_drop(sources);
+        *sources = (struct pp_sources){0};
+    }
+    free(inspection->view);
+    inspection->view = view;
+    sources->process = live;
+
     /* The kernel rounds the start down. */
     const int64_t started =
         pp_clock(CLOCK_REALTIME) - pp_clock(CLOCK_BOOTTIME) + stat->started + 10 * PP_MILLISECOND;
-    PP_AUTO(pp_sources_drop) struct pp_sources sources = {.process = live};
     PP_EACH (thread, process->threads)
         if (thread == process->threads || thread->stack != thread[-1].stack)
-            add_sources_of(dump, process, thread, &sources, started);
+            add_sources_of(dump, process, thread, sources, started);
     PP_EACH (task, process->tasks)
-        add_sources_of(dump, process, &task->thread, &sources, started);
+        add_sources_of(dump, process, &task->thread, sources, started);
 }
 
 static int main_thread_first(const void *left, const void *right, void *pid)
@@ -130,7 +145,7 @@ static void complete(struct inspection *inspection, const struct pp_scout *scout
         qsort_r(process->threads, arrlenu(process->threads), sizeof *process->threads,
                 main_thread_first, &process->pid);
         process->tasks = dump->with_tasks ? pp_task_dump(inspection->targets[i]) : NULL;
-        add_sources(dump, process, inspection->targets[i]->process, &stat);
+        add_sources(inspection, process, inspection->targets[i]->process, &stat);
     }
     if (inspection->time_in_locals >= TIME_FOR_LOCALS)
         arrput(dump->notes, pp_format("some frames lack their variables, as reading them all would "
@@ -177,5 +192,7 @@ bool pp_inspect(const struct pp_sampler_options *options, bool with_locals, stru
     pp_scout_finish(&scout, pp_now());
     pp_context_end(&context);
     arrfree(inspection.targets);
+    pp_sources_drop(&inspection.sources);
+    free(inspection.view);
     return found;
 }

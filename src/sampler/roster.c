@@ -40,12 +40,9 @@ void pp_roster_cool(struct pp_thread *thread)
         pp_frames_free(&(*state)->frames);
 }
 
-/* NULL unless the process has such a thread. */
 static struct pp_thread *add_thread(struct pp_target *target, pid_t tid)
 {
     struct pp_task task = pp_task_of(target->process->directory, tid);
-    if (!pp_task_exists(target->process->pid, tid))
-        return NULL;
     struct pp_thread *thread = pp_alloc(sizeof *thread);
     bool nested;
     *thread = (struct pp_thread){
@@ -81,7 +78,7 @@ static struct pp_thread *thread_with_id(struct pp_target *target, pid_t inner_id
     if (thread || inner_id <= 0)
         return thread;
     if (!target->nested)
-        return add_thread(target, inner_id);
+        return pp_task_exists(target->process->pid, inner_id) ? add_thread(target, inner_id) : NULL;
     if (!*listed)
         pp_roster_discover_threads(target);
     *listed = true;

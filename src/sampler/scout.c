@@ -171,7 +171,9 @@ static bool try_to_attach(struct pp_scout *scout, struct pp_member *member, int6
     }
     struct pp_error error;
     pp_guest_give_back(&scout->context->guest);
-    member->target = pp_target_open(scout->context, member->pid, member->cpu_at_start, &error);
+    const struct pp_member *parent = hmget(scout->members, stat.parent);
+    member->target = pp_target_open(scout->context, member->pid, parent ? parent->target : NULL,
+                                    member->cpu_at_start, &error);
     if (!member->target) {
         note_refusal(scout, &error);
         return is_alive(scout, member->pid);

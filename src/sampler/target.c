@@ -47,7 +47,8 @@ static void probe_kernel(struct pp_target *target)
     context->quality.states_withheld |= target->calls_withheld && !target->coarse_clock;
 }
 
-struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t cpu_at_start,
+struct pp_target *pp_target_open(struct pp_context *context, pid_t pid,
+                                 const struct pp_target *parent, int64_t cpu_at_start,
                                  struct pp_error *error)
 {
     struct pp_process *process = pp_process_open(pid, error);
@@ -63,7 +64,8 @@ struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t 
         .home = PP_NO_CORE,
         .moving = 0.15,
     };
-    if (!pp_runtime_find(process, &target->runtime, error) ||
+    bool inherits = parent && pp_runtime_inherit(process, &parent->runtime, &target->runtime);
+    if ((!inherits && !pp_runtime_find(process, &target->runtime, error)) ||
         (clock_getcpuclockid(process->pid, &target->cpu_clock) &&
          !pp_fail(error, PP_ERROR_GONE, "process %d has exited", pid))) {
         pp_process_close(process);

@@ -4,8 +4,9 @@
 #include "sampler/model.h"
 
 /* Attaches and reads every thread once. Its CPU time counts from `cpu_at_start` on the process's
- * clock, or from now if that is negative. */
-struct pp_target *pp_target_open(struct pp_context *context, pid_t pid, int64_t cpu_at_start,
+ * clock, or from now if that is negative. `parent` may be NULL. */
+struct pp_target *pp_target_open(struct pp_context *context, pid_t pid,
+                                 const struct pp_target *parent, int64_t cpu_at_start,
                                  struct pp_error *error);
 
 /* Enters its time up to `time` into the profile. */

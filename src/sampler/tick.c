@@ -20,7 +20,7 @@ enum {
     THREADS_WORTH_A_PAGE_CACHE = 16,
     /* The process's clock visits every thread, so it is read less often as they grow. */
     THREADS_PER_TICK_BETWEEN_AUDITS = 32,
-    AUDIT_SLOWDOWN_WITHOUT_SWITCH = 4,
+    AUDIT_SLOWDOWN = 4,
 };
 #define DISCOVERY_INTERVAL (250 * PP_MILLISECOND)
 #define LISTING_INTERVAL (50 * PP_MILLISECOND)
@@ -105,8 +105,9 @@ static void sweep(struct pp_target *target, int64_t process_cpu, const struct pp
 static bool audit_is_due(struct pp_target *target)
 {
     ptrdiff_t interval = 1 + hmlen(target->threads) / THREADS_PER_TICK_BETWEEN_AUDITS;
-    if (!target->switched_since_audit && !target->parallel && arrlen(target->hot))
-        interval *= AUDIT_SLOWDOWN_WITHOUT_SWITCH;
+    bool none_is_cold = arrlen(target->hot) == hmlen(target->threads);
+    if (!target->parallel && arrlen(target->hot) && (!target->switched_since_audit || none_is_cold))
+        interval *= AUDIT_SLOWDOWN;
     return ++target->ticks_since_audit >= interval || !arrlen(target->hot);
 }
 
@@ -123,7 +124,8 @@ static void audit(struct pp_target *target, int core, int64_t process_cpu, struc
     if (target->known_cpu >= process_cpu)
         return;
 
-    discover_states(target, moment.now);
+    if (target->discovery_due < moment.now + DISCOVERY_INTERVAL)
+        discover_states(target, moment.now);
     observe_hot_threads(target, core, &moment);
     sweep(target, process_cpu, &moment);
     if (target->known_cpu < process_cpu && moment.now >= target->listing_due) {
