@@ -167,6 +167,9 @@ class Recording:
         self._read_clocks()
         self.pyprof = launch().wait_until_sampling()
         self._read_clocks()
+        (launched, _), (self._begun, _) = self._readings
+        # A start takes some tens of milliseconds on a loaded machine, and longer only in a stall.
+        self._stall = self._begun - launched if self._begun - launched > 0.1 else 0
 
     def _read_clocks(self):
         self._readings.append((time.monotonic(), kernel.cpu_seconds(self._pid)))
@@ -177,14 +180,18 @@ class Recording:
         go on until it is only STALL_SHARE of the time."""
         began = last = time.monotonic()
         enough = kernel.cpu_seconds(self._pid) + cpu_seconds
-        while last - began < seconds or kernel.cpu_seconds(self._pid) < enough:
+        while (
+            last - began < seconds
+            or last - self._begun < min(self._stall, LONGEST_STALL) / STALL_SHARE
+            or kernel.cpu_seconds(self._pid) < enough
+        ):
             assert last - began < seconds + PATIENCE, "the target does no work"
             yield
             time.sleep(0.01)
             now, stolen = time.monotonic(), kernel.stolen_seconds()
             stall = max(now - last - 0.01, *map(operator.sub, stolen, self._stolen))
             if stall > 0.025:  # Less is our own wait for a core, or a step of the kernel's count.
-                seconds = max(seconds, min(stall, LONGEST_STALL) / STALL_SHARE)
+                self._stall = max(self._stall, stall)
             last, self._stolen = now, stolen
 
     def run_for(self, seconds=0, cpu_seconds=0):

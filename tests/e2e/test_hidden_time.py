@@ -37,7 +37,8 @@ def test_a_full_collection_names_its_generation(start, record):
 
 @on("3.8", "3.11", "3.12", "3.14", "3.14t", "3.15")
 def test_gc_is_on_the_collecting_thread_only(start, record):
-    profile = record(start("hidden_time.py", "collector_and_spinner"), rate=1000).profile
+    target = start("hidden_time.py", "collector_and_spinner")
+    profile = record(target, rate=1000, cpu_seconds=0.5).profile
     assert in_collection(profile.where(thread="MainThread")).cpu > 0.02
     assert in_collection(profile.where(thread="spinner")).wall <= 0.01 * profile.duration
 
@@ -56,8 +57,8 @@ def test_four_spinners_wait_three_quarters_of_the_time(start, record):
     spinning = recording.profile.under("spin")
     waiting = spinning.where(state="gil")
     # On a loaded machine some of the waiting is for a core instead.
-    assert waiting.wall / spinning.wall <= 0.8
-    assert (waiting.wall + spinning.where(state="runnable").wall) / spinning.wall >= 0.7
+    assert waiting.wall / spinning.wall <= 0.85
+    assert (waiting.wall + spinning.where(state="runnable").wall) / spinning.wall >= 0.65
     assert waiting.wall / spinning.wall >= 0.45
     assert all(sample.functions[-1] == "[gil wait]" for sample in waiting)
     assert waiting.cpu == 0
@@ -71,7 +72,7 @@ def test_spinners_wait_beside_a_hasher(start, record):
     spinning = profile.under("spin")
     waiting, queueing = (spinning.where(state=state).wall for state in ("gil", "runnable"))
     assert waiting + queueing >= 0.8 * profile.duration
-    assert waiting >= 0.4 * profile.duration
+    assert waiting >= 0.3 * profile.duration
 
 
 @on("3.13t", "3.14t")

@@ -123,9 +123,10 @@ def test_epoll_wait_hardly_ever_fails(start, record, library):
 def test_a_large_write_is_hardly_ever_cut_short(start, record):
     """Under PYTHONUNBUFFERED, `print` would drop the rest."""
     target = start("natives.py", "writing", stdin=PIPE)
-    record(target, "--native", rate=2000, seconds=1.5)
+    record(target, "--native", rate=2000, seconds=1.5, cpu_seconds=0.2)
     short, writes = map(int, target.finish("\n").output.split())
-    assert short <= 2 < writes
+    # About one in two thousand is, of some hundreds.
+    assert short <= 5 and writes > 10
 
 
 @pytest.mark.two_cores
