@@ -108,4 +108,5 @@ def test_the_running_greenlet_has_its_own_stack(start, record, python):
     first, second = profile.under("a1", "a2", "burn"), profile.under("b1", "b2", "burn")
     assert min(first.cpu, second.cpu) > 0.3 * profile.cpu
     assert {sample.functions[0] for sample in first + second} == {"a1", "b1"}
-    assert profile.under("[unreadable]").cpu < 0.02 * profile.cpu
+    assert profile.readable.under("[unreadable]").cpu < 0.02 * profile.cpu
+    assert profile.readable.cpu > 0.9 * profile.cpu

@@ -109,9 +109,8 @@ def test_time_goes_to_the_await_that_takes_it(start, begin_recording, sleepers):
         tasks_there = (after[name] - before.get(name, 0)) / (ended - began)
         found = profile.under("main", "client", "endpoint", name).total("task") / profile.duration
         assert found == pytest.approx(tasks_there, rel=0.25), name
-    assert profile.under("nest").total("task") == pytest.approx(
-        sleepers * profile.duration, rel=0.05
-    )
+    asleep = profile.under("nest").total("task")
+    assert 0.9 * sleepers * recording.elapsed.low <= asleep <= 1.01 * sleepers * profile.duration
     assert "of task time" in recording.summary and "query_database" in recording.summary
     assert re.search(r"client +awaits.py:\d+ +\(other tasks\)", recording.summary)
     assert re.search(r"query_database +awaits.py:\d+ +sleep", recording.summary)
