@@ -8,7 +8,7 @@ import select
 import shlex
 import signal
 import time
-from subprocess import DEVNULL, PIPE
+from subprocess import PIPE
 
 import pytest
 
@@ -17,13 +17,13 @@ from made_profiles import write
 from pprof import Profile
 
 KILLS = int(os.environ.get("PYPROF_KILLS", 3))
-# Says its id, and works until its input ends.
+# Works until its input ends. It speaks through files, as pyprof shares its output.
 COMMAND = """if True:
-    import os, select
-    print(os.getpid(), flush=True)
+    import select
+    open("started", "w").close()
     while not select.select([0], [], [], 0)[0]:
         for _ in range(100_000): pass
-    print("unharmed", flush=True)"""
+    open("unharmed", "w").close()"""
 
 
 @pytest.mark.parametrize(
@@ -36,16 +36,19 @@ COMMAND = """if True:
         "agent --native --window 100ms",
     ],
 )
-def test_a_kill_at_any_moment_leaves_the_command_running(pyprof, python, mode):
+def test_a_kill_at_any_moment_leaves_the_command_running(pyprof, python, folder, mode):
     chance = random.Random(7)
     for _ in range(KILLS):
         arguments = [*mode.split(), "--", python, "-Sc", COMMAND]
-        run = pyprof(*arguments, stdin=PIPE, stderr=DEVNULL)
-        wait_until(lambda run=run: run.stdout.readline().strip().isdigit(), "the command runs")
+        run = pyprof(*arguments, stdin=PIPE)
+        wait_until((folder / "started").exists, "the command runs")
         time.sleep(chance.uniform(0, 0.02))
         run.kill()
         run.wait()
-        assert "unharmed" in run.finish().output
+        run.finish()  # Ends the input, and waits for every process that holds the pipes.
+        assert (folder / "unharmed").exists(), run.errors
+        for name in "started", "unharmed":
+            (folder / name).unlink()
 
 
 def test_a_kill_at_any_moment_leaves_a_report_whole_or_absent(pyprof, folder):
@@ -73,7 +76,7 @@ def test_in_the_background_of_a_script_no_orphan_is_left(spawn, stage, python, f
     code = """if True:
         import os, signal, time
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        print(os.getppid(), os.getpid(), flush=True)
+        os.write(1, b"%d %d\\n" % (os.getppid(), os.getpid()))
         time.sleep(3600)"""
     command = [stage / "pyprof", mode, "--interval=1h" if mode == "top" else "-d1h"]
     command += ["-o", "out.pb.gz", "--", python, "-Sc", code]
