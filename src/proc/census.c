@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "proc/procfs.h"
 
 enum { MAX_IDS_TO_TRY = 2048 };
 #define LISTING_INTERVAL (500 * PP_MILLISECOND)
@@ -34,8 +35,7 @@ int64_t pp_process_cpu(pid_t pid)
 static pid_t last_id(const struct pp_census *census)
 {
     char text[128];
-    ssize_t length = pread(census->loadavg, text, sizeof text - 1, 0);
-    text[length < 0 ? 0 : length] = '\0';
+    pp_procfs_reread(census->loadavg, text, sizeof text);
     const char *field = strrchr(text, ' ');
     return field ? (pid_t)strtol(field, NULL, 10) : 0;
 }
@@ -49,7 +49,7 @@ pid_t *pp_census_news(struct pp_census *census, int64_t now)
         return NULL;
     if (!from || to < from || to - from > MAX_IDS_TO_TRY) {
         census->listed_at = now;
-        return pp_list_ids(census->proc, ".");
+        return pp_procfs_list_ids(census->proc, ".");
     }
     pid_t *news = NULL;
     for (pid_t id = from + 1; id <= to; id++)
@@ -63,7 +63,7 @@ static ssize_t read_file_of(const struct pp_census *census, pid_t pid, const cha
 {
     char path[48];
     snprintf(path, sizeof path, "%d/%s", pid, name);
-    return pp_read_small_file(census->proc, path, text, capacity);
+    return pp_procfs_read_start(census->proc, path, text, capacity);
 }
 
 bool pp_census_stat(const struct pp_census *census, pid_t pid, struct pp_stat *stat)

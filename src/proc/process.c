@@ -34,7 +34,7 @@ static unsigned thread_flags(const struct pp_process *process, pid_t thread)
 /* The oldest thread that is not exiting, or 0. */
 static pid_t find_live_thread(const struct pp_process *process)
 {
-    PP_AUTO(pp_drop_array) pid_t *threads = pp_list_ids(process->directory, "task");
+    PP_AUTO(pp_drop_array) pid_t *threads = pp_procfs_list_ids(process->directory, "task");
     PP_EACH (thread, threads)
         if (!(thread_flags(process, *thread) & TASK_EXITING))
             return *thread;

@@ -1,5 +1,6 @@
 #include "proc/task.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -9,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "proc/procfs.h"
 
 enum { STATUS_SIZE = 16384 }; /* The groups come early, and can be many. */
 
@@ -39,19 +41,6 @@ static bool may_keep(int fd)
     return !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd < limit.rlim_cur / 2;
 }
 
-static ssize_t read_text(int fd, char *text, size_t capacity)
-{
-    ssize_t length = fd < 0 ? -1 : pread(fd, text, capacity - 1, 0);
-    text[length < 0 ? 0 : length] = '\0';
-    return length;
-}
-
-ssize_t pp_read_small_file(int directory, const char *path, char *text, size_t capacity)
-{
-    PP_AUTO(pp_drop_fd) int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
-    return read_text(fd, text, capacity);
-}
-
 static int open_task_file(const struct pp_task *task, const char *name)
 {
     char path[48];
@@ -64,9 +53,9 @@ static bool read_task_file(struct pp_task *task, enum pp_task_file file, char *t
 {
     int *fd = &task->files[file];
     if (*fd >= 0)
-        return read_text(*fd, text, capacity) > 0;
+        return pp_procfs_reread(*fd, text, capacity) > 0;
     *fd = open_task_file(task, FILE_NAMES[file]);
-    bool ok = read_text(*fd, text, capacity) > 0;
+    bool ok = pp_procfs_reread(*fd, text, capacity) > 0;
     if (!ok || !may_keep(*fd))
         pp_drop_fd(fd);
     return ok;
@@ -148,20 +137,13 @@ bool pp_task_read_call(struct pp_task *task, struct pp_task_call *call)
     return read_task_file(task, PP_TASK_SYSCALL, text, sizeof text) && pp_parse_call(text, call);
 }
 
-static const char *value_of(const char *text, const char *key)
-{
-    const char *line = strstr(text, key);
-    const char *colon = line ? strchr(line, ':') : NULL;
-    return colon ? colon + 1 : NULL;
-}
-
 bool pp_parse_switches(const char *text, struct pp_task_switches *switches)
 {
     /* The first line holds the thread's name, which could spell a key; the rule below it cannot. */
     const char *body = strstr(text, "\n--------------------");
-    const char *last_ran = body ? value_of(body, "\nse.exec_start") : NULL;
-    const char *departures = body ? value_of(body, "\nnr_switches") : NULL;
-    if (!last_ran || !departures)
+    const char *last_ran = body ? pp_procfs_value(body, "se.exec_start") : "";
+    const char *departures = pp_procfs_value(last_ran, "nr_switches");
+    if (!*departures)
         return false;
     char *fraction;
     uint64_t milliseconds = strtoull(last_ran, &fraction, 10);
@@ -180,41 +162,28 @@ bool pp_task_read_switches(struct pp_task *task, struct pp_task_switches *switch
            pp_parse_switches(text, switches);
 }
 
+static const char *status_value(const struct pp_task *task, const char *key, char text[STATUS_SIZE])
+{
+    PP_AUTO(pp_drop_fd) int fd = open_task_file(task, "status");
+    pp_procfs_reread(fd, text, STATUS_SIZE);
+    return pp_procfs_value(text, key);
+}
+
 int64_t pp_task_count_sleeps(const struct pp_task *task)
 {
     char text[STATUS_SIZE];
-    PP_AUTO(pp_drop_fd) int fd = open_task_file(task, "status");
-    read_text(fd, text, sizeof text);
-    const char *count = value_of(text, "\nvoluntary_ctxt_switches");
-    return count ? strtoll(count, NULL, 10) : -1;
+    const char *count = status_value(task, "voluntary_ctxt_switches", text);
+    return *count ? strtoll(count, NULL, 10) : -1;
 }
 
 pid_t pp_task_inner_id(const struct pp_task *task, bool *nested)
 {
     char text[STATUS_SIZE];
-    PP_AUTO(pp_drop_fd) int fd = open_task_file(task, "status");
-    read_text(fd, text, sizeof text);
-    char *ids = (char *)value_of(text, "\nNSpid");
+    char *ids = (char *)status_value(task, "NSpid", text);
     pid_t id = task->tid;
     int count = 0;
-    for (; ids && *ids == '\t'; count++)
-        id = (pid_t)strtol(ids + 1, &ids, 10);
+    for (; isdigit((unsigned char)*ids); count++, ids += *ids == '\t')
+        id = (pid_t)strtol(ids, &ids, 10);
     *nested = count > 1;
     return id;
-}
-
-pid_t *pp_list_ids(int directory, const char *path)
-{
-    PP_AUTO(pp_drop_fd) int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    PP_AUTO(pp_drop_dir) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    if (!listing)
-        return NULL;
-    fd = -1;
-    pid_t *ids = NULL;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (id > 0)
-            arrput(ids, id);
-    }
-    return ids;
 }

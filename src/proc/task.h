@@ -67,12 +67,6 @@ int64_t pp_task_count_sleeps(const struct pp_task *task);
 /* The thread's id in its own PID namespace; `nested` tells whether that differs from ours. */
 pid_t pp_task_inner_id(const struct pp_task *task, bool *nested);
 
-/* The numeric names in a directory such as /proc or /proc/PID/task, as an array to free. */
-pid_t *pp_list_ids(int directory, const char *path);
-
-/* Reads a small file under `directory` as a string. Returns its length, or -1. */
-ssize_t pp_read_small_file(int directory, const char *path, char *text, size_t capacity);
-
 bool pp_parse_stat(const char *text, struct pp_stat *stat);
 bool pp_parse_call(const char *text, struct pp_task_call *call);
 bool pp_parse_switches(const char *text, struct pp_task_switches *switches);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/cycle.h"
+#include "proc/procfs.h"
 #include "sampler/borrowed.h"
 
 enum {
@@ -64,7 +65,7 @@ static struct pp_thread *add_thread(struct pp_target *target, pid_t tid)
 
 void pp_roster_discover_threads(struct pp_target *target)
 {
-    PP_AUTO(pp_drop_array) pid_t *tids = pp_list_ids(target->process->directory, "task");
+    PP_AUTO(pp_drop_array) pid_t *tids = pp_procfs_list_ids(target->process->directory, "task");
     PP_EACH (tid, tids) {
         pp_guest_mind_the_time(&target->context->guest);
         if (!hmget(target->threads, *tid))

@@ -81,7 +81,7 @@ bool pp_survey_take(struct pp_survey *survey, struct pp_error *error)
     *survey = (struct pp_survey){0};
     PP_AUTO(pp_census_close) struct pp_census census;
     pp_census_open(&census);
-    PP_AUTO(pp_drop_array) pid_t *pids = pp_list_ids(census.proc, ".");
+    PP_AUTO(pp_drop_array) pid_t *pids = pp_procfs_list_ids(census.proc, ".");
     if (!arrlen(pids))
         return pp_fail(error, PP_ERROR_SYSTEM,
                        "/proc lists no process. Mount it with `mount -t proc proc /proc`");

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "proc/procfs.h"
 #include "proc/task.h"
 
 static const char STAT_AFTER_NAME[] = "S 41 1 1 0 -1 0 9 0 0 0 250 50 0 0 20 0 3 0 77 1 2 3 4 5 6 "
@@ -67,7 +68,7 @@ TEST(our_own_thread_is_running)
     struct pp_stat stat;
     assert_true(pp_task_read_stat(&task, &stat));
     assert_true(stat.state == 'R' && stat.parent == getppid());
-    PP_AUTO(pp_drop_array) pid_t *tids = pp_list_ids(self, "task");
+    PP_AUTO(pp_drop_array) pid_t *tids = pp_procfs_list_ids(self, "task");
     assert_true(arrlen(tids) == 1 && tids[0] == gettid());
     pp_task_close(&task, 0);
 
