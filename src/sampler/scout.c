@@ -64,15 +64,18 @@ static bool has_wanted_parent(struct pp_scout *scout, pid_t pid)
 
 static void take_census(struct pp_scout *scout, int64_t now, bool first)
 {
+    const pid_t self = getpid();
     PP_AUTO(pp_drop_array) pid_t *news = pp_census_news(&scout->census, now);
     int64_t cpu = news && !first ? pp_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
+    /* Most of a host's processes are the kernel's own, which have no session. */
+    bool has_session = first && !watches_all(scout) && getsid(scout->options.pid) > 0;
     /* Once ids have wrapped around, a child can come before its parent. */
     for (bool again = true; again;) {
         again = false;
         pid_t lowest_stranger = 0;
         PP_EACH (pid, news) {
             pp_guest_mind_the_time(&scout->context->guest);
-            if (*pid == getpid() || hmget(scout->members, *pid))
+            if (*pid == self || hmget(scout->members, *pid) || (has_session && !getsid(*pid)))
                 continue;
             if (watches_all(scout) || has_wanted_parent(scout, *pid)) {
                 add_member(scout, *pid, !watches_all(scout), !first);
