@@ -133,7 +133,7 @@ bool pp_sampler_stop(struct pp_sampler *sampler, struct pp_error *error)
     if (sampler->rounds.context.quality.processes)
         return true;
     *error = sampler->rounds.scout.refusal;
-    if (error->kind == PP_ERROR_DENIED || error->kind == PP_ERROR_UNSUPPORTED)
+    if (*sampler->rounds.context.quality.left_out)
         return false;
     return pp_fail(error, PP_ERROR_NOT_PYTHON,
                    "no Python interpreter was found: the command is not Python, or it ended "

@@ -25,6 +25,7 @@ enum {
     CENSUS_REST_PER_WORK = 200, /* On a host that forks all the time, it takes 0.5% of a core. */
     MAX_COMMAND_LINE = 32768,
     MAX_ANCESTORS = 64,
+    FEWEST_DESCRIPTORS = 24,
     MOST_SPARE_DESCRIPTORS = 128,
 };
 
@@ -258,6 +259,11 @@ bool pp_scout_start(struct pp_scout *scout, struct pp_context *context,
 {
     *scout = (struct pp_scout){.context = context, .options = *options};
     pp_census_open(&scout->census);
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur < FEWEST_DESCRIPTORS)
+        return pp_fail(error, PP_ERROR_SYSTEM,
+                       "only %d files may be open, and %d are needed; raise `ulimit -n`",
+                       (int)limit.rlim_cur, FEWEST_DESCRIPTORS);
     if (options->match && !compile_pattern(scout, error))
         return false;
     if (options->stops.native && !pp_imports_load(error))

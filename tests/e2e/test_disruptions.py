@@ -101,6 +101,13 @@ def test_dump_and_top_with_more_threads_than_descriptors(start, pyprof):
     wait_until(lambda: "101 threads" in pyprof(*top, prefix=few).succeed().output, "top has all")
 
 
+@pytest.mark.parametrize("command", ["record", "dump", "agent"])
+def test_too_few_descriptors_for_any_target(start, pyprof, command):
+    target = start("situations.py", "sleeping")
+    run = pyprof(command, "--pid", target.pid, prefix=["prlimit", "--nofile=14"]).finish()
+    assert run.returncode == 1 and "raise `ulimit -n`" in run.errors
+
+
 @pytest.mark.root
 def test_a_freeze_in_the_middle_of_stops_holds_up_nothing(start, begin_recording, pyprof):
     target = start("situations.py", "python_loop")
