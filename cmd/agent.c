@@ -8,11 +8,13 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/resource.h"
-#include "command.h"
-#include "destinations.h"
-#include "environment.h"
-#include "options.h"
-#include "session.h"
+#include "cmd/command.h"
+#include "cmd/messages.h"
+#include "cmd/options/destinations.h"
+#include "cmd/options/environment.h"
+#include "cmd/options/sampling.h"
+#include "cmd/options/target.h"
+#include "cmd/session.h"
 
 #define DEFAULT_FOLDER "pyprof-profiles"
 #define DEFAULT_SIZE (INT64_C(256) << 20)
@@ -62,15 +64,14 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->target;
-        state->child_inputs[1] = &agent->sampling.rate;
-        state->child_inputs[2] = &agent->sampling.stops;
-        state->child_inputs[3] = &agent->sampling.tasks;
-        state->child_inputs[4] = state->child_inputs[5] = &options->destinations;
+        state->child_inputs[1] = state->child_inputs[2] = &agent->sampling;
+        state->child_inputs[3] = state->child_inputs[4] = &options->destinations;
         return 0;
     case KEY_WINDOW:
+        agent->window = parse_duration(argument, state);
+        return 0;
     case KEY_EVERY:
-        if (!pp_parse_duration(argument, key == KEY_EVERY ? &agent->every : &agent->window, &error))
-            argp_error(state, "%s", error.message);
+        agent->every = parse_duration(argument, state);
         return 0;
     case KEY_OUTPUT_DIR:
         if (!*argument)
@@ -78,8 +79,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         agent->output_dir = argument;
         return 0;
     case KEY_OUTPUT_SIZE:
-        if (!pp_parse_size(argument, &agent->output_size, &error))
-            argp_error(state, "%s", error.message);
+        agent->output_size = parse_size(argument, state);
         return 0;
     case KEY_LISTEN:
         if (!pp_address_parse(argument, &options->address, &error))
@@ -125,8 +125,7 @@ static const struct argp agent_argp = {
         (const struct argp_child[]){
             {.argp = &target_argp},
             {.argp = &rate_argp},
-            {.argp = &stops_argp},
-            {.argp = &tasks_argp},
+            {.argp = &frames_argp},
             {.argp = &destinations_argp},
             {.argp = &spool_argp},
             {0},
@@ -145,7 +144,7 @@ static bool profile(struct agent_options *options, struct pp_error *error)
 {
     PP_AUTO(pp_uploader_drop) struct pp_uploader *uploader = NULL;
     if (destinations_given(&options->destinations)) {
-        uploader = destinations_start(&options->destinations, error);
+        uploader = pp_uploader_start(&options->destinations.upload, error);
         if (!uploader)
             return false;
     }
@@ -165,7 +164,7 @@ static int run(int argc, char **argv)
     struct agent_options options = {
         .target.optional = true,
         .destinations.continuous = true,
-        .agent = {.window = DEFAULT_WINDOW, .output_size = DEFAULT_SIZE, .log = report_note},
+        .agent = {.window = DEFAULT_WINDOW, .output_size = DEFAULT_SIZE, .log = report_line},
     };
     if (parse_with_environment(&agent_argp, argc, argv, &options))
         return EXIT_FAILURE;
@@ -178,7 +177,7 @@ static int run(int argc, char **argv)
 
     struct pp_launch launch = {0};
     char **command = options.target.command;
-    if (command && pp_parent_run(command, &launch, report_note) == PP_SIDE_DONE)
+    if (command && pp_parent_run(command, &launch, report_line) == PP_SIDE_DONE)
         return launch.status;
     struct session session;
     int status = session_begin(&session, &(struct target_options){0}, false);
@@ -191,10 +190,8 @@ static int run(int argc, char **argv)
     struct pp_agent_options *agent = &options.agent;
     agent->signals = session.signals;
     agent->program = program;
-    agent->sampling.pid = session.pid;
-    agent->sampling.launched = command;
-    agent->sampling.match = options.target.match;
-    agent->sampling.subprocesses = options.target.subprocesses;
+    agent->sampling = session_sampler_options(&session, agent->sampling);
+    agent->sampling.launched = command; /* By our parent side, not by the session. */
     return session_end(&session,
                        usable && profile(&options, &error) ? EXIT_SUCCESS : report_error(&error));
 }

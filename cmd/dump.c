@@ -4,17 +4,19 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/quantity.h"
-#include "command.h"
-#include "options.h"
+#include "cmd/command.h"
+#include "cmd/messages.h"
+#include "cmd/options/sampling.h"
+#include "cmd/options/target.h"
+#include "cmd/session.h"
 #include "sampler/inspect.h"
-#include "session.h"
 #include "view/dump/dump.h"
 
 struct dump_options {
     struct target_options target;
-    struct pp_stop_options stops;
+    struct pp_sampler_options sampling;
     int64_t after;
-    bool json, locals, tasks;
+    bool json, locals;
 };
 
 enum { KEY_AFTER = 0x100 };
@@ -22,12 +24,10 @@ enum { KEY_AFTER = 0x100 };
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct dump_options *options = state->input;
-    struct pp_error error;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->target;
-        state->child_inputs[1] = &options->stops;
-        state->child_inputs[2] = &options->tasks;
+        state->child_inputs[1] = &options->sampling;
         return 0;
     case 'j':
         options->json = true;
@@ -36,8 +36,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->locals = true;
         return 0;
     case KEY_AFTER:
-        if (!pp_parse_duration(argument, &options->after, &error))
-            argp_error(state, "%s", error.message);
+        options->after = parse_duration(argument, state);
         return 0;
     case ARGP_KEY_END:
         if (options->target.command && !options->after)
@@ -59,9 +58,7 @@ static const struct argp dump_argp = {
             {0},
         },
     .parser = parse_option,
-    .children =
-        (const struct argp_child[]){
-            {.argp = &target_argp}, {.argp = &stops_argp}, {.argp = &tasks_argp}, {0}},
+    .children = (const struct argp_child[]){{.argp = &target_argp}, {.argp = &frames_argp}, {0}},
     .doc = "Print what every thread of a Python program is doing now, innermost call first.\v"
            "The program may be hung or stopped, and is left as it is.\n\n"
            "Examples:\n"
@@ -74,9 +71,8 @@ static const struct argp dump_argp = {
 static bool wait_for_moment(struct session *session, int64_t delay)
 {
     const int64_t moment = pp_now() + delay;
-    for (int64_t left = delay; left > 0; left = moment - pp_now()) {
-        const int timeout_ms = left > PP_SECOND ? 1000 : (int)(left / PP_MILLISECOND) + 1;
-        const enum session_event event = session_wait(session, -1, timeout_ms);
+    while (pp_now() < moment) {
+        const enum session_event event = session_wait(session, -1, pp_milliseconds_until(moment));
         if (session->launched && session_await_command(session, 0))
             return false;
         if (event == SESSION_INTERRUPTED)
@@ -94,11 +90,9 @@ static bool dump(const struct dump_options *options, struct session *session,
                        pp_time_text(options->after).text);
     if (!session->launched)
         session_release_signals(session);
-    struct pp_sampler_options whom = session_sampler_options(session);
-    whom.stops = options->stops;
-    whom.tasks = options->tasks;
+    struct pp_sampler_options sampling = session_sampler_options(session, options->sampling);
     PP_AUTO(pp_dump_drop) struct pp_dump stacks;
-    if (!pp_inspect(&whom, options->locals, &stacks, error))
+    if (!pp_inspect(&sampling, options->locals, &stacks, error))
         return false;
     const struct pp_console console = pp_console_of(stdout);
     if (options->json)
@@ -107,7 +101,7 @@ static bool dump(const struct dump_options *options, struct session *session,
         pp_dump_print(&console, &stacks);
     const bool written = finish_output(error);
     PP_EACH (note, stacks.notes)
-        report_note(*note);
+        report_line(*note);
     return written;
 }
 

@@ -1,4 +1,4 @@
-#include "held_output.h"
+#include "cmd/held_output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include "base/resource.h"
-#include "command.h"
+#include "cmd/messages.h"
+#include "cmd/options/target.h"
 
 enum { STREAMS = 3 };
 

@@ -2,7 +2,8 @@
  * what it prints there waits in a temporary file. */
 #pragma once
 
-#include "session.h"
+#include "cmd/options/target.h"
+#include "cmd/session.h"
 
 /* As session_begin. `*held` is for held_output_replay, also after a failure. */
 int held_output_begin(struct session *session, const struct target_options *target, FILE **held);

@@ -1,10 +1,9 @@
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/resource.h"
-#include "base/text.h"
-#include "command.h"
+#include "cmd/command.h"
+#include "cmd/messages.h"
 
 const struct command *const commands[] = {
     &record_command, &top_command, &report_command, &dump_command,
@@ -13,24 +12,6 @@ const struct command *const commands[] = {
 const size_t command_count = PP_COUNT(commands);
 
 const char *argp_program_version = "pyprof " PP_VERSION;
-
-void report_note(const char *text)
-{
-    PP_AUTO(pp_drop_memory) char *message = pp_text_scrub(text);
-    fprintf(stderr, "pyprof: %s\n", message);
-}
-
-int report_error(const struct pp_error *error)
-{
-    report_note(error->message);
-    return EXIT_FAILURE;
-}
-
-bool finish_output(struct pp_error *error)
-{
-    return (!fflush(stdout) && !ferror(stdout)) ||
-           pp_fail(error, PP_ERROR_SYSTEM, "cannot write to standard output: %s", strerror(errno));
-}
 
 struct choice {
     const struct command *command;

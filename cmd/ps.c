@@ -3,7 +3,8 @@
 
 #include "base/containers.h"
 #include "base/terminal.h"
-#include "command.h"
+#include "cmd/command.h"
+#include "cmd/messages.h"
 #include "sampler/survey.h"
 #include "view/survey.h"
 
@@ -29,19 +30,17 @@ static void explain(const struct pp_survey *survey)
     int refused = 0;
     PP_EACH (entry, survey->entries)
         if (entry->reason && refused++ < REASONS_SHOWN)
-            report_note(entry->reason);
+            report_line(entry->reason);
     if (refused > REASONS_SHOWN)
-        fprintf(stderr, "pyprof: --json gives the reasons for the other %d\n",
-                refused - REASONS_SHOWN);
+        report_note("--json gives the reasons for the other %d", refused - REASONS_SHOWN);
     if (!arrlen(survey->entries))
         report_note(
             "no Python process is in reach. A container sees another's processes only with "
             "`--pid container:NAME` (Docker) or `shareProcessNamespace: true` (Kubernetes)");
     if (survey->unreadable)
-        fprintf(stderr,
-                "pyprof: %d other process%s could not be read, and may be Python under another "
-                "name; CAP_SYS_PTRACE would tell\n",
-                survey->unreadable, survey->unreadable == 1 ? "" : "es");
+        report_note("%d other process%s could not be read, and may be Python under another "
+                    "name; CAP_SYS_PTRACE would tell",
+                    survey->unreadable, survey->unreadable == 1 ? "" : "es");
 }
 
 static int run(int argc, char **argv)

@@ -7,14 +7,17 @@
 #include "base/resource.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "command.h"
-#include "options.h"
+#include "cmd/command.h"
+#include "cmd/messages.h"
+#include "cmd/options/output.h"
+#include "cmd/options/py_spy.h"
+#include "cmd/options/sampling.h"
+#include "cmd/options/source.h"
+#include "cmd/options/target.h"
+#include "cmd/record_upload.h"
+#include "cmd/session.h"
 #include "proc/containers/cgroups.h"
-#include "py_spy_options.h"
-#include "record_upload.h"
 #include "sampler/sampler.h"
-#include "session.h"
-#include "source.h"
 #include "view/summary/summary.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -28,12 +31,8 @@ enum {
 struct record_options {
     struct target_options target;
     struct output_options output;
-    int rate;
-    bool tasks;
-    int64_t duration;
+    struct pp_sampler_options sampling;
     bool source;
-    struct pp_stop_options stops;
-    bool timeline;
     size_t type;
     struct record_upload *upload;
 };
@@ -51,25 +50,26 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     (void)argument;
     struct record_options *options = state->input;
-    if (key == KEY_TIMELINE) {
-        options->timeline = true;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->target;
+        state->child_inputs[1] = state->child_inputs[2] = state->child_inputs[3] =
+            &options->sampling;
+        state->child_inputs[4] = &options->output;
+        state->child_inputs[5] = &options->source;
+        state->child_inputs[6] = options->upload;
         return 0;
-    }
-    if (key == ARGP_KEY_SUCCESS)
-        options->type = output_recording_type(&options->output, options->tasks, state);
-    if (key == ARGP_KEY_SUCCESS && !wants_page_too(options))
-        source_check_format(options->source, options->output.format, state);
-    if (key != ARGP_KEY_INIT)
+    case KEY_TIMELINE:
+        options->sampling.timeline = true;
+        return 0;
+    case ARGP_KEY_SUCCESS:
+        options->type = output_recording_type(&options->output, options->sampling.tasks, state);
+        if (!wants_page_too(options))
+            source_check_format(options->source, options->output.format, state);
+        return 0;
+    default:
         return ARGP_ERR_UNKNOWN;
-    state->child_inputs[0] = &options->target;
-    state->child_inputs[1] = &options->duration;
-    state->child_inputs[2] = &options->rate;
-    state->child_inputs[3] = &options->output;
-    state->child_inputs[4] = &options->source;
-    state->child_inputs[5] = &options->stops;
-    state->child_inputs[6] = &options->tasks;
-    state->child_inputs[7] = options->upload;
-    return 0;
+    }
 }
 
 static const struct argp record_argp = {
@@ -85,10 +85,9 @@ static const struct argp record_argp = {
             {.argp = &target_argp},
             {.argp = &duration_argp},
             {.argp = &rate_argp},
+            {.argp = &frames_argp},
             {.argp = &output_argp},
             {.argp = &source_argp},
-            {.argp = &stops_argp},
-            {.argp = &tasks_argp},
             {.argp = &record_upload_argp},
             {.argp = &py_spy_argp},
             {0},
@@ -157,12 +156,7 @@ static bool record(const struct record_options *options, struct session *session
                    struct pp_output_file *file, struct pp_error *error)
 {
     const struct pp_console console = pp_console_of(stderr);
-    struct pp_sampler_options sampling = session_sampler_options(session);
-    sampling.rate = options->rate;
-    sampling.tasks = options->tasks;
-    sampling.duration = options->duration;
-    sampling.stops = options->stops;
-    sampling.timeline = options->timeline;
+    struct pp_sampler_options sampling = session_sampler_options(session, options->sampling);
     PP_AUTO(pp_sources_drop) struct pp_sources sources = {.python_only = true};
     sampling.sources = options->source ? &sources : NULL;
     PP_AUTO(pp_cgroups_drop) struct pp_cgroups *cgroups = pp_cgroups_new(false);
@@ -170,14 +164,14 @@ static bool record(const struct record_options *options, struct session *session
     struct pp_sampler *sampler = pp_sampler_start(&sampling, error);
     if (!sampler)
         return false;
-    if (pp_sampler_quality(sampler).cores_out_of_reach && !options->stops.pause &&
-        !options->stops.native)
+    if (pp_sampler_quality(sampler).cores_out_of_reach && !options->sampling.stops.pause &&
+        !options->sampling.stops.native)
         pp_console_paragraph(
             &console, PP_INK_WARNING, "Note:",
             "The target may run on cores that pyprof may not. A stack that changes "
             "there while it is read ends in " PP_MARKER_UNREADABLE
             ". To avoid that, let pyprof run on the target's cores, or use --pause.");
-    bool interrupted = wait_for_end(session, sampler, options->duration);
+    bool interrupted = wait_for_end(session, sampler, options->sampling.duration);
 
     bool found_python = pp_sampler_stop(sampler, error);
     PP_AUTO(pp_profile_drop)
@@ -187,7 +181,7 @@ static bool record(const struct record_options *options, struct session *session
                                  .target_throttled = throttled.target,
                                  .own_throttled = throttled.own,
                                  .quality = pp_sampler_quality(sampler),
-                                 .rate = options->rate,
+                                 .rate = options->sampling.rate,
                                  .is_pprof = options->output.format == pp_file_formats,
                                  .viewer = options->output.format->viewer};
     pp_sampler_free(sampler);
@@ -221,15 +215,14 @@ static int run(int argc, char **argv)
         return EXIT_FAILURE;
     struct pp_error error;
     PP_AUTO(pp_output_file_drop) struct pp_output_file *file = output_open(&options.output, &error);
-    if (!file || !record_upload_prepare(&upload, &error)) {
-        report_error(&error);
-        return error.kind == PP_ERROR_INPUT ? EXIT_USAGE : EXIT_FAILURE;
-    }
+    if (!file || !record_upload_prepare(&upload, &error))
+        return report_refusal(&error);
     if (options.target.command && isatty(STDERR_FILENO)) {
         const struct pp_console console = pp_console_of(stderr);
         pp_console_print(&console, PP_INK_FAINT, "Recording %s%s. Ctrl-C stops and saves.",
-                         options.duration ? "for " : "until the command ends",
-                         options.duration ? pp_time_text(options.duration).text : "");
+                         options.sampling.duration ? "for " : "until the command ends",
+                         options.sampling.duration ? pp_time_text(options.sampling.duration).text
+                                                   : "");
         fputc('\n', stderr);
     }
     struct session session;

@@ -1,9 +1,8 @@
-#include "record_upload.h"
+#include "cmd/record_upload.h"
 
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/quantity.h"
 #include "base/resource.h"
 
 #define DEFAULT_TIMEOUT (30 * PP_SECOND)
@@ -16,15 +15,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct record_upload *upload = state->input;
     const struct destination_options *destinations = &upload->destinations;
-    struct pp_error error;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &upload->destinations;
         upload->timeout = DEFAULT_TIMEOUT;
         return 0;
     case KEY_TIMEOUT:
-        if (!pp_parse_duration(argument, &upload->timeout, &error))
-            argp_error(state, "%s", error.message);
+        upload->timeout = parse_duration(argument, state);
         return 0;
     case ARGP_KEY_SUCCESS:
         if (destinations->labels && !destinations_given(destinations))
@@ -49,7 +46,7 @@ const struct argp record_upload_argp = {
 bool record_upload_prepare(struct record_upload *upload, struct pp_error *error)
 {
     return !destinations_given(&upload->destinations) ||
-           (upload->uploader = destinations_start(&upload->destinations, error));
+           (upload->uploader = pp_uploader_start(&upload->destinations.upload, error));
 }
 
 void record_upload_begin(struct record_upload *upload, const struct session *session,

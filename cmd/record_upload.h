@@ -1,8 +1,8 @@
 /* The upload at the end of a recording. Without a destination, these calls do nothing. */
 #pragma once
 
-#include "destinations.h"
-#include "session.h"
+#include "cmd/options/destinations.h"
+#include "cmd/session.h"
 
 struct record_upload {
     struct destination_options destinations;

@@ -2,14 +2,14 @@
 #include <unistd.h>
 
 #include "base/containers.h"
-#include "base/text.h"
-#include "command.h"
-#include "options.h"
+#include "cmd/command.h"
+#include "cmd/messages.h"
+#include "cmd/options/output.h"
+#include "cmd/options/source.h"
+#include "cmd/report_containers.h"
 #include "profile/filter.h"
 #include "profile/merge.h"
 #include "profile/pile.h"
-#include "report_containers.h"
-#include "source.h"
 #include "view/report_table.h"
 
 enum { DEFAULT_ROWS = 25 };
@@ -160,12 +160,9 @@ static int load(struct pp_pile *pile, const char **paths, const char *type_name,
         return -1;
     }
     int type = pp_pile_choose_type(pile, type_name, error);
-    if (type >= 0 && pile->coverage[type].count < pile->count) {
-        PP_AUTO(pp_drop_memory)
-        char *name = pp_text_scrub(pp_profile_type_name(pile->sum, type));
-        fprintf(stderr, "pyprof: only %zu of the %zu profiles have the sample type %s\n",
-                pile->coverage[type].count, pile->count, name);
-    }
+    if (type >= 0 && pile->coverage[type].count < pile->count)
+        report_note("only %zu of the %zu profiles have the sample type %s",
+                    pile->coverage[type].count, pile->count, pp_profile_type_name(pile->sum, type));
     return type;
 }
 
@@ -249,11 +246,11 @@ static bool report(const struct report_options *options, struct pp_output_file *
     PP_AUTO(pp_drop_memory)
     char *missing = pp_filter_missing_label(&options->filter, pile.sum);
     if (missing)
-        report_note(missing);
+        report_line(missing);
     pp_filter_apply(&options->filter, pile.sum);
     containers_note_mixture(&options->filter, pile.sum, type, "this");
     if (!wants_table(options) && table.unfiltered && !hmlen(pile.sum->samples))
-        fputs("pyprof: no sample passes the filters\n", stderr);
+        report_note("no sample passes the filters");
     /* A table divides for itself, since it can show fractions. */
     table.averaged = options->average && wants_table(options) ? count : 1;
     if (options->average && !wants_table(options))
@@ -289,10 +286,8 @@ static int run(int argc, char **argv)
     struct pp_output_file *file =
         pp_output_file_open(options.output.path ? options.output.path : "-",
                             !wants_table(&options) && options.output.format->binary, &error);
-    if (!file) {
-        report_error(&error);
-        return error.kind == PP_ERROR_INPUT ? EXIT_USAGE : EXIT_FAILURE;
-    }
+    if (!file)
+        return report_refusal(&error);
     return report(&options, file, &error) ? EXIT_SUCCESS : report_error(&error);
 }
 

@@ -1,9 +1,8 @@
-#include "report_containers.h"
-
-#include <stdio.h>
+#include "cmd/report_containers.h"
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "cmd/messages.h"
 
 #define PICK PP_CONTAINER_LABEL "="
 
@@ -60,15 +59,12 @@ void containers_note_mixture(const struct pp_filter *filter, const struct pp_pro
         bool outside = hmdel(shares, (size_t){0});
         size_t count = hmlenu(shares);
         qsort(shares, count, sizeof *shares, largest_first);
-        fprintf(stderr,
-                "pyprof: %s adds up %zu container%s%s; pick one with --label " PICK "ID:", subject,
-                count, count > 1 ? "s" : "", outside ? " and other processes" : "");
-        for (size_t i = 0; i < count && i < MAX_NAMED; i++) {
-            PP_AUTO(pp_drop_memory)
-            char *name = pp_text_scrub(pp_profile_text(profile, (pp_id)shares[i].key));
-            fprintf(stderr, " %.64s", name);
-        }
-        fputs(count > MAX_NAMED ? " and smaller ones\n" : "\n", stderr);
+        PP_AUTO(pp_drop_memory) char *names = pp_strdup("");
+        for (size_t i = 0; i < count && i < MAX_NAMED; i++)
+            pp_append(&names, " %.64s", pp_profile_text(profile, (pp_id)shares[i].key));
+        report_note("%s adds up %zu container%s%s; pick one with --label " PICK "ID:%s%s", subject,
+                    count, pp_plural((int64_t)count), outside ? " and other processes" : "", names,
+                    count > MAX_NAMED ? " and smaller ones" : "");
     }
     hmfree(shares);
 }

@@ -1,4 +1,4 @@
-#include "session.h"
+#include "cmd/session.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/resource.h"
-#include "command.h"
+#include "cmd/messages.h"
 
 /* Dispositions stay as they are, for a launched command to inherit. A blocked signal is delivered
  * even if it is ignored, as SIGINT is in a script's background job. */
@@ -74,12 +74,14 @@ void session_release_signals(const struct session *session)
     sigprocmask(SIG_SETMASK, &session->inherited_mask, NULL);
 }
 
-struct pp_sampler_options session_sampler_options(const struct session *session)
+struct pp_sampler_options session_sampler_options(const struct session *session,
+                                                  struct pp_sampler_options how)
 {
-    return (struct pp_sampler_options){.pid = session->pid,
-                                       .match = session->target->match,
-                                       .subprocesses = session->target->subprocesses,
-                                       .launched = session->launched};
+    how.pid = session->pid;
+    how.match = session->target->match;
+    how.subprocesses = session->target->subprocesses;
+    how.launched = session->launched;
+    return how;
 }
 
 char *session_title(const struct session *session)
@@ -117,8 +119,8 @@ bool session_await_command(struct session *session, int timeout_ms)
 {
     int64_t deadline = pp_now() + timeout_ms * PP_MILLISECOND;
     while (session->launched && !pp_launch_reap(&session->launch)) {
-        int left_ms = timeout_ms < 0 ? -1 : (deadline - pp_now()) / PP_MILLISECOND;
-        if (timeout_ms >= 0 && left_ms <= 0)
+        int left_ms = timeout_ms < 0 ? -1 : pp_milliseconds_until(deadline);
+        if (!left_ms)
             return false;
         session_wait(session, -1, left_ms);
     }
@@ -128,7 +130,7 @@ bool session_await_command(struct session *session, int timeout_ms)
 int session_end(struct session *session, int own_status)
 {
     if (!session_await_command(session, 0))
-        fprintf(stderr, "pyprof: waiting for the command (pid %d) to end\n", session->pid);
+        report_note("waiting for the command (pid %d) to end", session->pid);
     session_await_command(session, -1);
     pp_drop_fd(&session->signals);
     return session->launch.status ? session->launch.status : own_status;

@@ -2,7 +2,7 @@
  * launched, if it launched one. */
 #pragma once
 
-#include "options.h"
+#include "cmd/options/target.h"
 #include "proc/launch.h"
 #include "sampler/sampler.h"
 
@@ -24,8 +24,9 @@ int session_begin(struct session *session, const struct target_options *target,
 /* Lets signals end pyprof again, for a command that has nothing to save and nobody to wait for. */
 void session_release_signals(const struct session *session);
 
-/* Whom to sample. The command adds how: the rate, the duration and the like. */
-struct pp_sampler_options session_sampler_options(const struct session *session);
+/* The options that say how to sample, with whom. */
+struct pp_sampler_options session_sampler_options(const struct session *session,
+                                                  struct pp_sampler_options how);
 
 /* What to call the profile, for the caller to free. Of a command it keeps only the script's name,
  * since pages get shared and arguments can be secret. */

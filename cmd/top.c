@@ -6,13 +6,16 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/quantity.h"
 #include "base/resource.h"
 #include "base/terminal.h"
-#include "command.h"
-#include "held_output.h"
-#include "py_spy_options.h"
-#include "source.h"
+#include "cmd/command.h"
+#include "cmd/held_output.h"
+#include "cmd/messages.h"
+#include "cmd/options/output.h"
+#include "cmd/options/py_spy.h"
+#include "cmd/options/sampling.h"
+#include "cmd/options/source.h"
+#include "cmd/options/target.h"
 #include "view/summary/summary.h"
 #include "view/top/screen.h"
 
@@ -23,10 +26,9 @@ enum { PLAIN_ROWS = 15, PLAIN_COLUMNS = 110 };
 struct top_options {
     struct target_options target;
     struct output_options output;
-    int rate;
-    bool tasks, source;
-    struct pp_stop_options stops;
-    int64_t duration, interval;
+    struct pp_sampler_options sampling;
+    bool source;
+    int64_t interval;
     size_t type;
 };
 
@@ -47,26 +49,22 @@ enum { KEY_INTERVAL = 0x100 };
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct top_options *options = state->input;
-    struct pp_error error;
     switch (key) {
     case ARGP_KEY_INIT:
         options->interval = PP_SECOND;
         state->child_inputs[0] = &options->target;
-        state->child_inputs[1] = &options->duration;
-        state->child_inputs[2] = &options->rate;
-        state->child_inputs[3] = &options->output;
-        state->child_inputs[4] = &options->tasks;
-        state->child_inputs[5] = &options->stops;
-        state->child_inputs[6] = &options->source;
+        state->child_inputs[1] = state->child_inputs[2] = state->child_inputs[3] =
+            &options->sampling;
+        state->child_inputs[4] = &options->output;
+        state->child_inputs[5] = &options->source;
         return 0;
     case KEY_INTERVAL:
-        if (!pp_parse_duration(argument, &options->interval, &error))
-            argp_error(state, "%s", error.message);
+        options->interval = parse_duration(argument, state);
         return 0;
     case ARGP_KEY_SUCCESS:
         if (options->output.path && !strcmp(options->output.path, "-"))
             argp_error(state, "top prints its tables on standard output; give --output a file");
-        options->type = output_recording_type(&options->output, options->tasks, state);
+        options->type = output_recording_type(&options->output, options->sampling.tasks, state);
         source_check_format(options->source, options->output.format, state);
         return 0;
     default:
@@ -87,9 +85,8 @@ static const struct argp top_argp = {
             {.argp = &target_argp},
             {.argp = &duration_argp},
             {.argp = &rate_argp},
+            {.argp = &frames_argp},
             {.argp = &output_argp},
-            {.argp = &tasks_argp},
-            {.argp = &stops_argp},
             {.argp = &source_argp},
             {.argp = &py_spy_argp},
             {0},
@@ -167,18 +164,13 @@ static bool sampler_has_finished(const struct top *top)
     return poll(&finished, 1, 0) > 0;
 }
 
-static int milliseconds_until(int64_t deadline)
-{
-    return (int)MIN(MAX(deadline - pp_now(), 0) / PP_MILLISECOND + 1, INT32_MAX);
-}
-
 static void watch_on_screen(struct top *top)
 {
     const struct top_options *options = top->options;
     int64_t due = pp_now() + MIN(options->interval, PP_SECOND / 4);
     for (;;) {
         draw(top);
-        int timeout_ms = top->ended ? -1 : milliseconds_until(due);
+        int timeout_ms = top->ended ? -1 : pp_milliseconds_until(due);
         if (session_wait(&top->session, STDIN_FILENO, timeout_ms) == SESSION_INTERRUPTED)
             return;
         for (int key; (key = pp_screen_key()) != PP_KEY_NONE;) {
@@ -191,7 +183,7 @@ static void watch_on_screen(struct top *top)
             continue;
         due = pp_now() + options->interval;
         bool finished = sampler_has_finished(top);
-        if (finished && (options->duration || !pp_sampler_quality(top->sampler).processes))
+        if (finished && (options->sampling.duration || !pp_sampler_quality(top->sampler).processes))
             return;
         if (finished || !top->paused)
             take_window(top);
@@ -212,7 +204,7 @@ static void watch_plainly(struct top *top)
 {
     int64_t due = pp_now() + top->options->interval;
     while (session_wait(&top->session, pp_sampler_finished_fd(top->sampler),
-                        milliseconds_until(due)) == SESSION_TIMEOUT) {
+                        pp_milliseconds_until(due)) == SESSION_TIMEOUT) {
         if (pp_now() < due)
             continue;
         due = pp_now() + top->options->interval;
@@ -225,13 +217,9 @@ static void watch_plainly(struct top *top)
 static bool watch(struct top *top, struct pp_error *error)
 {
     const struct top_options *options = top->options;
-    struct pp_sampler_options sampling = session_sampler_options(&top->session);
-    sampling.rate = options->rate;
-    sampling.tasks = options->tasks;
-    sampling.stops = options->stops;
-    sampling.duration = options->duration;
+    struct pp_sampler_options sampling = session_sampler_options(&top->session, options->sampling);
     sampling.sources = top->sources;
-    top->screen = pp_screen_open(!options->stops.native && !options->stops.pause);
+    top->screen = pp_screen_open(!options->sampling.stops.native && !options->sampling.stops.pause);
     if (!top->screen && pp_screen_is_possible())
         report_note(
             "ncurses cannot drive this terminal, so top prints plain tables; try TERM=xterm");
@@ -260,7 +248,7 @@ static int run(int argc, char **argv)
     struct pp_output_file *writable =
         options.output.path ? output_open(&options.output, &error) : NULL;
     if (options.output.path && !writable)
-        return report_error(&error);
+        return report_refusal(&error);
 
     PP_AUTO(pp_sources_drop) struct pp_sources sources = {.python_only = true};
     struct top top = {.options = &options,

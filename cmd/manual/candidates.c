@@ -6,7 +6,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "cmd/command.h"
-#include "cmd/option_list.h"
+#include "cmd/options/list.h"
 #include "sampler/survey.h"
 #include "view/formats.h"
 

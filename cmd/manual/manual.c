@@ -6,6 +6,7 @@
 #include "cmd/command.h"
 #include "cmd/manual/candidates.h"
 #include "cmd/manual/reference.h"
+#include "cmd/messages.h"
 
 PP_EMBED(bash_script, "cmd/manual/completion.bash");
 PP_EMBED(zsh_script, "cmd/manual/completion.zsh");

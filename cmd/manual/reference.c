@@ -4,7 +4,7 @@
 
 #include "base/containers.h"
 #include "cmd/command.h"
-#include "cmd/option_list.h"
+#include "cmd/options/list.h"
 
 /* What surrounds each kind of text, before and after. */
 struct markup {

@@ -8,8 +8,7 @@
 #include "upload/imports.h"
 #include "wrap.h"
 
-#define QUOTED(text) #text
-#define ENTRY(function) {QUOTED(function), (void *)function},
+#define ENTRY(function) {PP_QUOTED(function), (void *)function},
 
 /* clang-format off */
 static const struct {

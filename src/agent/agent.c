@@ -44,8 +44,7 @@ static void tell_refusal(struct agent *agent, const struct pp_error *refusal)
         (refusal->kind != PP_ERROR_DENIED && refusal->kind != PP_ERROR_UNSUPPORTED))
         return;
     agent->told_refusal = refusal->kind;
-    PP_AUTO(pp_drop_memory) char *text = pp_format("leaving a process out: %s", refusal->message);
-    agent->options->log(text);
+    pp_log(agent->options->log, "leaving a process out: %s", refusal->message);
 }
 
 static void tell_of_targets(struct agent *agent, bool found)
@@ -174,25 +173,18 @@ static void run(struct agent *agent)
 static void tell_destinations(const struct agent *agent)
 {
     const struct pp_agent_options *options = agent->options;
-    if (options->output_dir) {
-        PP_AUTO(pp_drop_memory)
-        char *text = pp_format("writing profiles to %s", options->output_dir);
-        options->log(text);
-    }
+    if (options->output_dir)
+        pp_log(options->log, "writing profiles to %s", options->output_dir);
     struct pp_upload_counts counts[PP_MAX_DESTINATIONS];
     size_t count = options->uploader ? pp_uploader_counts(options->uploader, counts) : 0;
-    for (size_t i = 0; i < count; i++) {
-        PP_AUTO(pp_drop_memory) char *text = pp_format("uploading to %s", counts[i].destination);
-        options->log(text);
-    }
+    for (size_t i = 0; i < count; i++)
+        pp_log(options->log, "uploading to %s", counts[i].destination);
     if (agent->server) {
         const struct pp_listener *listener = pp_server_listener(agent->server);
-        PP_AUTO(pp_drop_memory)
-        char *text = pp_format("listening on %s%s", listener->url,
-                               listener->loopback || options->token
-                                   ? ""
-                                   : " with no token; to demand one, set " PP_TOKEN_VARIABLE);
-        options->log(text);
+        pp_log(options->log, "listening on %s%s", listener->url,
+               listener->loopback || options->token
+                   ? ""
+                   : " with no token; to demand one, set " PP_TOKEN_VARIABLE);
     }
 }
 

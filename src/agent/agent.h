@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/server/listener.h"
+#include "base/log.h"
 #include "sampler/sampler.h"
 #include "upload/uploader.h"
 
@@ -20,7 +21,7 @@ struct pp_agent_options {
     const char *program; /* The service, where neither `series` nor a container names one. */
 
     int signals; /* A signalfd. Any but SIGCHLD asks for what has been recorded, and for the end. */
-    void (*log)(const char *text);
+    pp_logger *log;
 };
 
 /* Runs until a signal comes or the process given by its id ends. Fails if it cannot start, or if it

@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "base/folder.h"
+#include "base/file.h"
 #include "base/output_file.h"
 #include "profile/pprof.h"
 

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -51,13 +50,11 @@ bool pp_parent_command_has_ended(pid_t command)
     return reap_others(command, NULL, NULL);
 }
 
-static void report_end(const siginfo_t *end, void (*log)(const char *))
+static void report_end(const siginfo_t *end, pp_logger *log)
 {
-    PP_AUTO(pp_drop_memory)
-    char *text = pp_format("profiling has stopped (%s); the command is not affected",
-                           end->si_code == CLD_EXITED ? "see above" : strsignal(end->si_status));
     if (end->si_code != CLD_EXITED || end->si_status)
-        log(text);
+        pp_log(log, "profiling has stopped (%s); the command is not affected",
+               end->si_code == CLD_EXITED ? "see above" : strsignal(end->si_status));
 }
 
 static void forward_signals(int signals, const struct pp_launch *launch, pid_t sampling)
@@ -73,8 +70,7 @@ static void forward_signals(int signals, const struct pp_launch *launch, pid_t s
     }
 }
 
-static void supervise(struct pp_launch *launch, pid_t sampling, int signals,
-                      void (*log)(const char *))
+static void supervise(struct pp_launch *launch, pid_t sampling, int signals, pp_logger *log)
 {
     /* The command is not our child yet, and a sampling side that hangs must not keep us. */
     PP_AUTO(pp_drop_fd) int command = (int)syscall(SYS_pidfd_open, launch->pid, 0);
@@ -87,8 +83,7 @@ static void supervise(struct pp_launch *launch, pid_t sampling, int signals,
         if (ended && pp_launch_reap(launch))
             return;
         struct pollfd watched[] = {{signals, POLLIN, 0}, {command, POLLIN, 0}};
-        int64_t left_ms = (deadline - pp_now()) / PP_MILLISECOND;
-        if (!poll(watched, PP_COUNT(watched), deadline ? (int)MAX(left_ms, 0) : -1)) {
+        if (!poll(watched, PP_COUNT(watched), deadline ? pp_milliseconds_until(deadline) : -1)) {
             if (sampling)
                 kill(sampling, SIGKILL);
             deadline = 0;
@@ -110,7 +105,7 @@ static void volunteer_for_oom_killer(void)
 }
 
 static enum pp_side start_command(const struct pp_launch_options *options, struct pp_launch *launch,
-                                  int to_parent, void (*log)(const char *))
+                                  int to_parent, pp_logger *log)
 {
     struct pp_error error;
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* Orphans stay our descendants, and so stay readable. */
@@ -122,8 +117,7 @@ static enum pp_side start_command(const struct pp_launch_options *options, struc
     return started ? PP_SIDE_SAMPLING : PP_SIDE_DONE;
 }
 
-enum pp_side pp_parent_run(char *const *command, struct pp_launch *launch,
-                           void (*log)(const char *text))
+enum pp_side pp_parent_run(char *const *command, struct pp_launch *launch, pp_logger *log)
 {
     *launch = (struct pp_launch){.status = EXIT_FAILURE};
     sigset_t forwarded = forwarded_signals(), inherited;
@@ -139,8 +133,7 @@ enum pp_side pp_parent_run(char *const *command, struct pp_launch *launch,
     PP_AUTO(pp_drop_fd) int reader = ends[0];
     PP_AUTO(pp_drop_fd) int writer = ends[1];
     if (sampling < 0) {
-        PP_AUTO(pp_drop_memory) char *text = pp_format("cannot start: %s", strerror(errno));
-        log(text);
+        pp_log(log, "cannot start: %s", strerror(errno));
         return PP_SIDE_DONE;
     }
     if (!sampling) {

@@ -7,6 +7,7 @@
  * nothing but forward signals and wait. */
 #pragma once
 
+#include "base/log.h"
 #include "proc/launch.h"
 
 enum pp_side {
@@ -16,8 +17,7 @@ enum pp_side {
 
 /* Call it before starting any thread. It returns at once in the sampling side, and in the parent
  * when the command has ended. */
-enum pp_side pp_parent_run(char *const *command, struct pp_launch *launch,
-                           void (*log)(const char *text));
+enum pp_side pp_parent_run(char *const *command, struct pp_launch *launch, pp_logger *log);
 
 /* For the sampling side: reaps orphans, and returns whether the command has ended. */
 bool pp_parent_command_has_ended(pid_t command);

@@ -24,3 +24,10 @@ static inline struct timespec pp_timespec(int64_t nanoseconds)
 {
     return (struct timespec){nanoseconds / PP_SECOND, nanoseconds % PP_SECOND};
 }
+
+/* The timeout for poll that lasts until a time of pp_now. */
+static inline int pp_milliseconds_until(int64_t deadline)
+{
+    int64_t now = pp_now(), left = deadline > now ? (deadline - now - 1) / PP_MILLISECOND + 1 : 0;
+    return left < INT32_MAX ? (int)left : INT32_MAX;
+}

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/resource.h"
 
 struct pp_output_file {
@@ -88,15 +89,10 @@ static bool check_folder(const struct pp_output_file *file, struct pp_error *err
     return true;
 }
 
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static bool names_file(const char *path, const struct stat *file)
 {
     struct stat found;
-    return path && !lstat(path, &found) && same_file(&found, file);
+    return path && !lstat(path, &found) && pp_same_file(&found, file);
 }
 
 /* Finds now what would make the final rename fail. */
@@ -161,7 +157,7 @@ static bool prepare(struct pp_output_file *file, bool binary, struct pp_error *e
     }
     /* /dev/stdout may lead to a regular file, which whoever redirected us still holds open. */
     file->is_stdout = !fstat(STDOUT_FILENO, &standard_output) &&
-                      same_file(&status, &standard_output) && !S_ISCHR(status.st_mode);
+                      pp_same_file(&status, &standard_output) && !S_ISCHR(status.st_mode);
     return S_ISREG(status.st_mode) && !file->is_stdout ? prepare_replacement(file, &status, error)
                                                        : prepare_in_place(file, binary, error);
 }
@@ -259,8 +255,7 @@ bool pp_output_file_write(struct pp_output_file *file, pp_output_writer *writer,
         unlink(temporary);
         return false;
     }
-    PP_AUTO(pp_drop_memory) char *handle = pp_format("/proc/self/fd/%d", fd);
-    if (nameless && linkat(AT_FDCWD, handle, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
+    if (nameless && linkat(AT_FDCWD, pp_fd_path(fd).text, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
         return fail_with_errno(file, error);
     return publish(file, temporary) ||
            pp_fail(error, PP_ERROR_SYSTEM, "cannot write %s: %s; its content is kept in %s",

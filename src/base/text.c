@@ -124,3 +124,23 @@ size_t pp_text_start_in_columns(const char *text, size_t most)
         end = next;
     return end - text;
 }
+
+bool pp_text_is_word(const char *text)
+{
+    const unsigned char *at = (const unsigned char *)text;
+    while (*at > ' ' && *at <= '~')
+        at++;
+    return *text && !*at;
+}
+
+char *pp_text_trim(const char *text)
+{
+    static const char blank[] = " \t\r\n";
+    if (!strncmp(text, PP_BYTE_ORDER_MARK, strlen(PP_BYTE_ORDER_MARK)))
+        text += strlen(PP_BYTE_ORDER_MARK);
+    text += strspn(text, blank);
+    int length = strlen(text);
+    while (length && strchr(blank, text[length - 1]))
+        length--;
+    return pp_format("%.*s", length, text);
+}

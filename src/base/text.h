@@ -5,11 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/quantity.h"
-
 #define PP_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 bool pp_text_is_utf8(const char *text);
+/* Whether it is one word of visible ASCII, and so safe in a header. */
+bool pp_text_is_word(const char *text);
+/* A copy without the blank space around it. The caller frees it. */
+char *pp_text_trim(const char *text);
 
 /* A copy in which each byte that is not UTF-8 reads \xNN. The caller frees it. */
 char *pp_text_escape(const char *text);

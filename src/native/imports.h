@@ -1,11 +1,11 @@
-/* libunwind and libelf, loaded only once native frames are wanted: as libraries of the program they
- * would add a tenth to the memory of every run. Call their functions as `pp_imports.NAME(...)`. */
+/* libunwind and libelf, which would add a tenth to the memory of every run. */
 #pragma once
 
 #include <gelf.h>
 #include <libunwind.h>
 
 #include "base/error.h"
+#include "base/import.h"
 
 /* Exported for libunwind's own ptrace and core dump accessors, but declared in no header. */
 #define unw_search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
@@ -21,12 +21,12 @@ int unw_search_unwind_table(unw_addr_space_t space, unw_word_t address, unw_dyn_
     X(elf_getdata) X(gelf_getshdr) X(gelf_getsym)
 /* clang-format on */
 
-#define PP_IMPORT_FIELD(function) __typeof__(function) *function;
-
-extern struct pp_imports {
+extern struct pp_libunwind {
     PP_UNWIND_IMPORTS(PP_IMPORT_FIELD)
+} pp_libunwind;
+extern struct pp_libelf {
     PP_ELF_IMPORTS(PP_IMPORT_FIELD)
-} pp_imports;
+} pp_libelf;
 
 /* Must have succeeded before anything else in this folder is used. */
 bool pp_imports_load(struct pp_error *error);

@@ -1,18 +1,18 @@
 #include "native/library.h"
 
 #include <ctype.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/param.h>
 
 #include "base/containers.h"
 #include "native/plumbing.h"
 #include "native/readable_name.h"
+#include "proc/elf_image.h"
 #include "proc/mapped_file.h"
 #include "proc/memory_search.h"
 #include "proc/target_file.h"
 
-enum { MAX_SEGMENTS = 64, MAX_NOTES_SIZE = 1024, MAX_SITES = 1 << 15, MAX_VDSO_SIZE = 1 << 16 };
+enum { MAX_NOTES_SIZE = 1024, MAX_SITES = 1 << 15, MAX_VDSO_SIZE = 1 << 16 };
 
 static void read_build_id(const struct pp_memory *memory, struct pp_range segment, size_t alignment,
                           struct pp_library *library)
@@ -47,18 +47,12 @@ static void extend(struct pp_range *range, uint64_t start, uint64_t end)
 static bool read_segments(struct pp_module *module, struct pp_library *library)
 {
     const struct pp_memory *memory = &module->process->heap;
-    Elf64_Ehdr header;
-    Elf64_Phdr segments[MAX_SEGMENTS];
-    if (!pp_read(memory, module->head.start, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_phnum > MAX_SEGMENTS ||
-        !pp_read(memory, module->head.start + header.e_phoff, segments,
-                 header.e_phnum * sizeof *segments))
+    struct pp_elf_segments segments;
+    if (!pp_elf_segments_read(memory, module->head.start, &segments) || segments.is_32_bit)
         return false;
-    for (size_t i = header.e_phnum; i--;)
-        if (segments[i].p_type == PT_LOAD)
-            module->bias = module->head.start - (segments[i].p_vaddr - segments[i].p_offset);
-    for (const Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++) {
+    module->bias = segments.bias;
+    for (size_t i = 0; i < segments.count; i++) {
+        const Elf64_Phdr *segment = &segments.items[i];
         uint64_t start = segment->p_vaddr, end = start + segment->p_filesz;
         if (segment->p_type == PT_GNU_EH_FRAME) {
             library->frame_index = start;

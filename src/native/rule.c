@@ -100,8 +100,8 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_i
     struct trial *trial = argument;
     /* Not UNW_ENOINFO, upon which libunwind would start to guess. */
     if (address != trial->address ||
-        pp_imports.unw_search_unwind_table(space, address, &trial->table, procedure,
-                                           with_unwind_info, trial))
+        pp_libunwind.unw_search_unwind_table(space, address, &trial->table, procedure,
+                                             with_unwind_info, trial))
         return -UNW_EINVAL;
     trial->refused |= with_unwind_info && !screen(trial, procedure);
     return trial->refused ? -UNW_EINVAL : 0;
@@ -125,9 +125,9 @@ static void create_space(void)
 {
     unw_accessors_t accessors = {find_procedure, put_procedure,   find_dynamic_list,
                                  access_memory,  access_register, .resume = NULL};
-    shared_space = pp_imports.unw_create_addr_space(&accessors, 0);
+    shared_space = pp_libunwind.unw_create_addr_space(&accessors, 0);
     if (shared_space)
-        pp_imports.unw_set_caching_policy(shared_space, UNW_CACHE_NONE);
+        pp_libunwind.unw_set_caching_policy(shared_space, UNW_CACHE_NONE);
 }
 
 static bool open_table(struct trial *trial, uint64_t index)
@@ -154,7 +154,7 @@ static uint32_t frame_pointer_distance(unw_cursor_t *caller, const struct pp_mem
     int32_t lowest = 0;
     for (int number = 0; number <= UNW_REG_LAST; number++) {
         unw_save_loc_t place;
-        if (pp_imports.unw_get_save_loc(caller, number, &place) || place.type != UNW_SLT_MEMORY)
+        if (pp_libunwind.unw_get_save_loc(caller, number, &place) || place.type != UNW_SLT_MEMORY)
             continue;
         struct pp_term term = term_for(place.u.addr);
         if (term.source == pp_carried_registers[PP_FRAME_POINTER])
@@ -169,10 +169,10 @@ static void try_step(struct trial *trial, struct pp_range *function)
     unw_proc_info_t procedure = {0};
     unw_cursor_t cursor;
     if (find_procedure(shared_space, trial->address, &procedure, false, trial) ||
-        pp_imports.unw_init_remote(&cursor, shared_space, trial))
+        pp_libunwind.unw_init_remote(&cursor, shared_space, trial))
         return;
     *function = (struct pp_range){procedure.start_ip, procedure.end_ip - procedure.start_ip};
-    int status = pp_imports.unw_step(&cursor);
+    int status = pp_libunwind.unw_step(&cursor);
     if (trial->refused) /* On arm64, libunwind has guessed. */
         return;
     if (status <= 0) {
@@ -182,7 +182,7 @@ static void try_step(struct trial *trial, struct pp_range *function)
     for (int i = 0; i < PP_CARRIED; i++) {
         unw_word_t value;
         int number = i == PP_PROGRAM_COUNTER ? UNW_REG_IP : pp_carried_registers[i];
-        rule->caller[i] = term_for(pp_imports.unw_get_reg(&cursor, number, &value) ? 0 : value);
+        rule->caller[i] = term_for(pp_libunwind.unw_get_reg(&cursor, number, &value) ? 0 : value);
     }
     struct pp_term stack = rule->caller[PP_STACK_POINTER], code = rule->caller[PP_PROGRAM_COUNTER];
     if (stack.source == PP_NO_SOURCE || code.source == PP_NO_SOURCE)

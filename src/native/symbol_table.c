@@ -32,8 +32,8 @@ static Elf_Data *section_data(Elf_Scn *section)
 {
     GElf_Shdr header;
     Elf_Data *data =
-        section && pp_imports.gelf_getshdr(section, &header) && header.sh_size <= MAX_TABLE_SIZE
-            ? pp_imports.elf_getdata(section, NULL)
+        section && pp_libelf.gelf_getshdr(section, &header) && header.sh_size <= MAX_TABLE_SIZE
+            ? pp_libelf.elf_getdata(section, NULL)
             : NULL;
     return data && data->d_buf ? data : NULL;
 }
@@ -41,17 +41,17 @@ static Elf_Data *section_data(Elf_Scn *section)
 static bool read_section(struct pp_symbol_table *table, Elf *elf, Elf_Scn *section)
 {
     GElf_Shdr header;
-    if (!section || !pp_imports.gelf_getshdr(section, &header))
+    if (!section || !pp_libelf.gelf_getshdr(section, &header))
         return false;
     Elf_Data *symbols = section_data(section);
-    const Elf_Data *names = section_data(pp_imports.elf_getscn(elf, header.sh_link));
+    const Elf_Data *names = section_data(pp_libelf.elf_getscn(elf, header.sh_link));
     if (!symbols || !names)
         return false;
     pp_symbol_table_free(table);
     table->is_full = header.sh_type == SHT_SYMTAB;
     table->names = memcpy(pp_alloc(names->d_size + 1), names->d_buf, names->d_size);
     GElf_Sym symbol;
-    for (int i = 0; pp_imports.gelf_getsym(symbols, i, &symbol); i++)
+    for (int i = 0; pp_libelf.gelf_getsym(symbols, i, &symbol); i++)
         if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
             symbol.st_size && symbol.st_name < names->d_size && table->names[symbol.st_name])
             arrput(table->symbols,
@@ -66,8 +66,8 @@ static bool read_section(struct pp_symbol_table *table, Elf *elf, Elf_Scn *secti
 static Elf_Scn *find_section(Elf *elf, GElf_Word type)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = pp_imports.elf_nextscn(elf, section));)
-        if (pp_imports.gelf_getshdr(section, &header) && header.sh_type == type)
+    for (Elf_Scn *section = NULL; (section = pp_libelf.elf_nextscn(elf, section));)
+        if (pp_libelf.gelf_getshdr(section, &header) && header.sh_type == type)
             return section;
     return NULL;
 }
@@ -76,7 +76,7 @@ static void read_elf(struct pp_symbol_table *table, Elf *elf)
 {
     if (elf && !read_section(table, elf, find_section(elf, SHT_SYMTAB)) && !table->names)
         read_section(table, elf, find_section(elf, SHT_DYNSYM));
-    pp_imports.elf_end(elf);
+    pp_libelf.elf_end(elf);
 }
 
 /* libelf sets memory aside for each section that a header claims. */
@@ -90,13 +90,13 @@ void pp_symbol_table_read_file(struct pp_symbol_table *table, int fd)
 {
     Elf64_Ehdr header;
     if (pread(fd, &header, sizeof header, 0) == sizeof header && has_few_sections(&header))
-        read_elf(table, pp_imports.elf_begin(fd, ELF_C_READ, NULL));
+        read_elf(table, pp_libelf.elf_begin(fd, ELF_C_READ, NULL));
 }
 
 void pp_symbol_table_read_bytes(struct pp_symbol_table *table, char *bytes, size_t size)
 {
     if (size >= sizeof(Elf64_Ehdr) && has_few_sections((const void *)bytes))
-        read_elf(table, pp_imports.elf_memory(bytes, size));
+        read_elf(table, pp_libelf.elf_memory(bytes, size));
 }
 
 const struct pp_symbol *pp_symbol_table_find(const struct pp_symbol_table *table, uint64_t address)

@@ -1,6 +1,6 @@
 /* What only the file of a 64-bit ELF image tells: its sections, and symbols that it does not
  * export. The tables are streamed, because those of a program that proves not to be Python can be
- * huge. */
+ * huge, and libelf would read each whole. */
 #pragma once
 
 #include "proc/memory.h"

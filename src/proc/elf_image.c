@@ -1,14 +1,13 @@
 #include "proc/elf_image.h"
 
-#include <elf.h>
 #include <sys/param.h>
 
-enum { MAX_SEGMENTS = 64, MAX_DYNAMIC_ENTRIES = 4096, MAX_CHAIN = 256, MAX_NAME = 128 };
+enum { MAX_DYNAMIC_ENTRIES = 4096, MAX_CHAIN = 256, MAX_NAME = 128 };
 
 /* 32-bit images are read only so that an interpreter in one can be refused by name. */
-static Elf64_Phdr segment_at(const struct pp_elf_image *image, const void *table, size_t index)
+static Elf64_Phdr segment_at(bool is_32_bit, const void *table, size_t index)
 {
-    if (!image->is_32_bit)
+    if (!is_32_bit)
         return ((const Elf64_Phdr *)table)[index];
     const Elf32_Phdr *narrow = (const Elf32_Phdr *)table + index;
     return (Elf64_Phdr){narrow->p_type,  narrow->p_flags,  narrow->p_offset, narrow->p_vaddr,
@@ -81,7 +80,8 @@ static void note_writable(struct pp_elf_image *image, const Elf64_Phdr *segment)
             (struct pp_range){start + segment->p_filesz, segment->p_memsz - segment->p_filesz};
 }
 
-bool pp_elf_image_open(const struct pp_memory *memory, uint64_t address, struct pp_elf_image *image)
+bool pp_elf_segments_read(const struct pp_memory *memory, uint64_t address,
+                          struct pp_elf_segments *segments)
 {
     union {
         Elf64_Ehdr wide;
@@ -91,31 +91,43 @@ bool pp_elf_image_open(const struct pp_memory *memory, uint64_t address, struct 
         memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
         return false;
     const bool narrow = header.wide.e_ident[EI_CLASS] == ELFCLASS32;
-    *image = (struct pp_elf_image){
-        .memory = memory, .is_32_bit = narrow, .is_program = header.wide.e_type == ET_EXEC};
-
-    Elf64_Phdr table[MAX_SEGMENTS];
-    const size_t count = MIN(narrow ? header.narrow.e_phnum : header.wide.e_phnum, MAX_SEGMENTS);
+    segments->is_32_bit = narrow;
+    segments->has_fixed_address = header.wide.e_type == ET_EXEC;
+    segments->count = MIN(narrow ? header.narrow.e_phnum : header.wide.e_phnum, PP_MAX_SEGMENTS);
+    Elf64_Phdr table[PP_MAX_SEGMENTS];
     if (!pp_read(memory, address + (narrow ? header.narrow.e_phoff : header.wide.e_phoff), table,
-                 count * (narrow ? sizeof(Elf32_Phdr) : sizeof(Elf64_Phdr))))
+                 segments->count * (narrow ? sizeof(Elf32_Phdr) : sizeof(Elf64_Phdr))))
         return false;
-
     bool loaded = false;
-    Elf64_Phdr dynamic = {0};
-    for (size_t i = 0; i < count; i++) {
-        const Elf64_Phdr segment = segment_at(image, table, i);
-        if (segment.p_type == PT_DYNAMIC)
-            dynamic = segment;
-        if (segment.p_type != PT_LOAD)
-            continue;
-        if (!loaded)
-            image->bias = address - (segment.p_vaddr - segment.p_offset);
-        loaded = true;
-        if (segment.p_flags & PF_W)
-            note_writable(image, &segment);
+    for (size_t i = 0; i < segments->count; i++) {
+        const Elf64_Phdr segment = segments->items[i] = segment_at(narrow, table, i);
+        if (segment.p_type == PT_LOAD && !loaded) {
+            segments->bias = address - (segment.p_vaddr - segment.p_offset);
+            loaded = true;
+        }
     }
-    read_dynamic(image, (struct pp_range){image->bias + dynamic.p_vaddr, dynamic.p_memsz});
     return loaded;
+}
+
+bool pp_elf_image_open(const struct pp_memory *memory, uint64_t address, struct pp_elf_image *image)
+{
+    struct pp_elf_segments segments;
+    if (!pp_elf_segments_read(memory, address, &segments))
+        return false;
+    *image = (struct pp_elf_image){.memory = memory,
+                                   .is_32_bit = segments.is_32_bit,
+                                   .is_program = segments.has_fixed_address,
+                                   .bias = segments.bias};
+    struct pp_range dynamic = {0};
+    for (size_t i = 0; i < segments.count; i++) {
+        const Elf64_Phdr *segment = &segments.items[i];
+        if (segment->p_type == PT_DYNAMIC)
+            dynamic = (struct pp_range){image->bias + segment->p_vaddr, segment->p_memsz};
+        else if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
+            note_writable(image, segment);
+    }
+    read_dynamic(image, dynamic);
+    return true;
 }
 
 /* 0 if unreadable, which ends a chain in the older kind of table. */

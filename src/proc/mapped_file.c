@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/resource.h"
 
 /* Takes an O_PATH descriptor, which is safe to hold on a FIFO or a device, and opens its file if
@@ -18,9 +19,7 @@ static int open_if_mapped(int handle, const struct pp_region *mapping)
     if (owned < 0 || fstat(owned, &status) != 0 || !S_ISREG(status.st_mode) ||
         status.st_ino != mapping->inode)
         return -1;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", owned);
-    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return open(pp_fd_path(owned).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
 /* The kernel prints paths with every link resolved, so one that has a link or a ".." in it by now
@@ -42,9 +41,8 @@ static int walk_beneath(int root, const char *path)
  * chrooted begin with the path of its root. */
 static const char *path_within(int root, const char *path)
 {
-    char link[32], prefix[PATH_MAX];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", root);
-    const ssize_t length = readlink(link, prefix, sizeof prefix);
+    char prefix[PATH_MAX];
+    const ssize_t length = readlink(pp_fd_path(root).text, prefix, sizeof prefix);
     return length > 1 && strncmp(path, prefix, length) == 0 && path[length] == '/' ? path + length
                                                                                    : path;
 }

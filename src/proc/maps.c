@@ -42,7 +42,6 @@ bool pp_region_parse(char *line, struct pp_region *mapping)
         !take_number(&line, 16, ' ', &mapping->end) || mapping->end <= mapping->start ||
         strnlen(line, 5) < 5)
         return false;
-    mapping->readable = line[0] == 'r';
     mapping->writable = line[1] == 'w';
     mapping->executable = line[2] == 'x';
     line += 5;

@@ -10,7 +10,7 @@ struct pp_region {
     uint64_t offset; /* Into the file. */
     dev_t device;
     ino_t inode; /* 0 where no file is behind it. */
-    bool readable, writable, executable;
+    bool writable, executable;
     bool deleted; /* The file is no longer at `path`. */
     char *path;   /* As the target sees it; or a name such as "[stack]", or "". */
 };

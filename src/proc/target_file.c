@@ -13,8 +13,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/resource.h"
-#include "base/text.h"
 #include "proc/procfs.h"
 
 enum { MAX_LINKS = 40, MAX_STEPS = 512 };
@@ -24,11 +24,6 @@ struct rights {
     unsigned long uid, gid;
     bool reads_all;
 };
-
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 /* The fourth id of its line is the one that counts for files. */
 static unsigned long file_system_id(const char *ids)
@@ -50,7 +45,7 @@ static struct rights rights_of(const struct pp_process *process, const char *sta
         /* Anybody can have every capability in a user namespace of their own. */
         .reads_all = strtoull(pp_procfs_value(status, "CapEff"), NULL, 16) & overrides &&
                      !fstatat(process->directory, "ns/user", &its, 0) &&
-                     !stat("/proc/self/ns/user", &ours) && same_file(&its, &ours),
+                     !stat("/proc/self/ns/user", &ours) && pp_same_file(&its, &ours),
     };
 }
 
@@ -63,14 +58,6 @@ static bool is_in_group(const struct rights *rights, gid_t group)
     return rights->gid == group;
 }
 
-/* Through this, an O_PATH descriptor serves where the kernel takes only a path. */
-static struct pp_short_text link_to(int handle)
-{
-    struct pp_short_text link;
-    snprintf(link.text, sizeof link.text, "/proc/self/fd/%d", handle);
-    return link;
-}
-
 /* `wanted` is S_IROTH or S_IXOTH. An access control list can deny what the mode grants to anyone
  * but the owner, so one counts as a refusal. */
 static bool permits(const struct rights *rights, int handle, const struct stat *file, mode_t wanted)
@@ -80,7 +67,7 @@ static bool permits(const struct rights *rights, int handle, const struct stat *
     if (file->st_uid == rights->uid)
         return file->st_mode & wanted << 6;
     return file->st_mode & (is_in_group(rights, file->st_gid) ? wanted << 3 : wanted) &&
-           getxattr(link_to(handle).text, "system.posix_acl_access", NULL, 0) < 0 &&
+           getxattr(pp_fd_path(handle).text, "system.posix_acl_access", NULL, 0) < 0 &&
            (errno == ENODATA || errno == ENOTSUP);
 }
 
@@ -106,7 +93,7 @@ static int resolve(const struct pp_process *process, const struct rights *rights
         const char *name = strsep(&rest, "/");
         if (steps > MAX_STEPS || fstat(here, &status) || !permits(rights, here, &status, S_IXOTH))
             return -1;
-        if (!*name || (!strcmp(name, "..") && same_file(&status, &top)))
+        if (!*name || (!strcmp(name, "..") && pp_same_file(&status, &top)))
             continue;
         PP_AUTO(pp_drop_fd) int next = openat(here, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (next < 0 || fstat(next, &status))
@@ -143,7 +130,7 @@ int pp_target_file_open(const struct pp_process *process, const char *path)
         !permits(&rights, handle, &file, S_IROTH) || fstatfs(handle, &system) ||
         system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC)
         return -1;
-    return open(link_to(handle).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return open(pp_fd_path(handle).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
 char *pp_target_file_view(const struct pp_process *process)

@@ -7,6 +7,9 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "proc/procfs.h"
 #include "proc/target_file.h"
 
 enum { MAX_FILE = 8 << 20, MAX_BYTES = 64 << 20, MAX_FILES = 4096, MAX_LINE = 200 };
@@ -16,12 +19,10 @@ enum { MAX_SCANNED = 2048 }; /* Of a line, which can be megabytes long and is as
  * script without an ending, by its first line. */
 static bool is_python(int fd)
 {
-    char text[PATH_MAX] = {0}, first_line[128] = {0};
-    PP_AUTO(pp_drop_memory) char *link = pp_format("/proc/self/fd/%d", fd);
-    if (readlink(link, text, sizeof text - 1) > 0 && !fnmatch("*.py", text, 0))
+    char text[PATH_MAX] = {0}, first_line[128];
+    if (readlink(pp_fd_path(fd).text, text, sizeof text - 1) > 0 && !fnmatch("*.py", text, 0))
         return true;
-    if (pread(fd, first_line, sizeof first_line - 1, 0) < 0)
-        return false;
+    pp_procfs_reread(fd, first_line, sizeof first_line);
     first_line[strcspn(first_line, "\r\n")] = '\0';
     return !fnmatch("#!*python*", first_line, 0);
 }
@@ -43,7 +44,7 @@ static void load(struct pp_sources *sources, const struct pp_process *process,
     if (read(fd, text, status.st_size) != status.st_size)
         return;
     /* Python takes all three kinds of line end, and skips a byte order mark. */
-    for (char *line = text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3); *line;) {
+    for (char *line = text + (strncmp(text, PP_BYTE_ORDER_MARK, 3) ? 0 : 3); *line;) {
         arrput(file->line_starts, line - text);
         line += strcspn(line, "\r\n");
         line += !strncmp(line, "\r\n", 2) ? 2 : *line != '\0';
@@ -86,11 +87,8 @@ char *pp_source_line(struct pp_sources *sources, const char *file, int32_t line)
     while (length && strchr(" \t\f", text[length - 1]))
         length--;
     const bool cut = length > MAX_LINE;
-    if (cut) {
-        length = MAX_LINE;
-        while (length && (text[length] & 0xc0) == 0x80)
-            length--;
-    }
+    if (cut)
+        length = pp_text_start_in_bytes(text, MAX_LINE);
     return length ? pp_format("%.*s%s", (int)length, text, cut ? "..." : "") : NULL;
 }
 

@@ -1,3 +1,4 @@
+/* OpenSSL has SipHash, but loading it would triple the memory of every run. */
 #include "python/str_hash.h"
 
 #include <string.h>

@@ -1,9 +1,10 @@
 /* A destination's queue, and the thread that empties it. */
 #pragma once
 
+#include "base/error.h"
 #include "upload/http.h"
+#include "upload/model.h"
 #include "upload/parcel.h"
-#include "upload/uploader.h"
 
 struct pp_destination {
     const char *name;

@@ -8,8 +8,8 @@
 #include "base/resource.h"
 #include "upload/imports.h"
 
-#define SET(option, value) pp_net.curl_easy_setopt(call->easy, CURLOPT_##option, value)
-#define GET(info, place) pp_net.curl_easy_getinfo(call->easy, CURLINFO_##info, place)
+#define SET(option, value) pp_curl.curl_easy_setopt(call->easy, CURLOPT_##option, value)
+#define GET(info, place) pp_curl.curl_easy_getinfo(call->easy, CURLINFO_##info, place)
 
 enum { CONNECT_SECONDS = 10, LONGEST_DELAY_SECONDS = 3600 };
 
@@ -38,7 +38,7 @@ void pp_response_drop(struct pp_response *response)
 struct pp_http *pp_http_new(const char *ca_file)
 {
     struct pp_http *http = pp_alloc(sizeof *http);
-    http->multi = pp_net.curl_multi_init();
+    http->multi = pp_curl.curl_multi_init();
     http->ca_file = ca_file ? pp_strdup(ca_file) : NULL;
     http->deadline = INT64_MAX;
     return http;
@@ -46,14 +46,14 @@ struct pp_http *pp_http_new(const char *ca_file)
 
 void pp_http_free(struct pp_http *http)
 {
-    pp_net.curl_multi_cleanup(http->multi);
+    pp_curl.curl_multi_cleanup(http->multi);
     free(http->ca_file);
     free(http);
 }
 
 void pp_http_wake(struct pp_http *http)
 {
-    pp_net.curl_multi_wakeup(http->multi);
+    pp_curl.curl_multi_wakeup(http->multi);
 }
 
 void pp_http_set_deadline(struct pp_http *http, int64_t deadline)
@@ -77,14 +77,14 @@ static size_t receive(char *bytes, size_t one, size_t size, void *context)
 struct pp_http_call *pp_http_begin(struct pp_http *http, const struct pp_request *request)
 {
     struct pp_http_call *call = pp_alloc(sizeof *call);
-    call->easy = pp_net.curl_easy_init();
+    call->easy = pp_curl.curl_easy_init();
     call->body = pp_alloc(1);
     for (size_t i = 0; i < PP_COUNT(request->secrets) && request->secrets[i]; i++)
         call->secrets[i] = pp_strdup(request->secrets[i]);
-    call->headers = pp_net.curl_slist_append(NULL, "Expect:"); /* It costs a round trip. */
+    call->headers = pp_curl.curl_slist_append(NULL, "Expect:"); /* It costs a round trip. */
     for (size_t i = 0; i < PP_MAX_HEADERS; i++)
         if (request->headers[i])
-            call->headers = pp_net.curl_slist_append(call->headers, request->headers[i]);
+            call->headers = pp_curl.curl_slist_append(call->headers, request->headers[i]);
 
     SET(URL, request->url);
     SET(CUSTOMREQUEST, request->method);
@@ -108,7 +108,7 @@ struct pp_http_call *pp_http_begin(struct pp_http *http, const struct pp_request
     SET(WRITEDATA, call);
     SET(ERRORBUFFER, call->failure);
     SET(PRIVATE, call);
-    pp_net.curl_multi_add_handle(http->multi, call->easy);
+    pp_curl.curl_multi_add_handle(http->multi, call->easy);
     return call;
 }
 
@@ -117,10 +117,10 @@ static bool advance(struct pp_http *http)
 {
     int count;
     bool finished = false;
-    pp_net.curl_multi_perform(http->multi, &count);
-    for (CURLMsg *message; (message = pp_net.curl_multi_info_read(http->multi, &count));) {
+    pp_curl.curl_multi_perform(http->multi, &count);
+    for (CURLMsg *message; (message = pp_curl.curl_multi_info_read(http->multi, &count));) {
         struct pp_http_call *call;
-        pp_net.curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call);
+        pp_curl.curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call);
         call->code = message->data.result;
         finished = call->done = true;
     }
@@ -131,9 +131,7 @@ void pp_http_wait(struct pp_http *http, int64_t until)
 {
     if (advance(http))
         return;
-    int64_t left = MAX(0, MIN(until - pp_now(), 60 * PP_SECOND));
-    pp_net.curl_multi_poll(http->multi, NULL, 0, (left + PP_MILLISECOND - 1) / PP_MILLISECOND,
-                           NULL);
+    pp_curl.curl_multi_poll(http->multi, NULL, 0, pp_milliseconds_until(until), NULL);
     advance(http);
 }
 
@@ -164,7 +162,7 @@ static struct pp_outcome judge_reply(struct pp_http_call *call)
 static struct pp_outcome judge(struct pp_http_call *call)
 {
     struct pp_outcome outcome;
-    const char *failure = *call->failure ? call->failure : pp_net.curl_easy_strerror(call->code);
+    const char *failure = *call->failure ? call->failure : pp_curl.curl_easy_strerror(call->code);
     if (!call->done)
         pp_outcome_set(&outcome, PP_TRY_AGAIN, "no answer in time");
     else if (!call->code || call->size == PP_MAX_REPLY_BYTES)
@@ -185,9 +183,9 @@ static struct pp_outcome judge(struct pp_http_call *call)
 struct pp_response pp_http_end(struct pp_http *http, struct pp_http_call *call)
 {
     struct pp_response response = {judge(call), call->body, call->size};
-    pp_net.curl_multi_remove_handle(http->multi, call->easy);
-    pp_net.curl_easy_cleanup(call->easy);
-    pp_net.curl_slist_free_all(call->headers);
+    pp_curl.curl_multi_remove_handle(http->multi, call->easy);
+    pp_curl.curl_easy_cleanup(call->easy);
+    pp_curl.curl_slist_free_all(call->headers);
     for (char **secret = call->secrets; *secret; secret++)
         free(*secret);
     free(call);

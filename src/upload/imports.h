@@ -1,5 +1,4 @@
-/* libcurl and OpenSSL, loaded only once there is a destination: as libraries of the program they
- * would triple the memory of every run. Call their functions as `pp_net.NAME(...)`. */
+/* libcurl and OpenSSL, which would triple the memory of every run. */
 #pragma once
 
 #define CURL_DISABLE_TYPECHECK /* Its macros have the functions' names. */
@@ -8,6 +7,7 @@
 #include <openssl/pem.h>
 
 #include "base/error.h"
+#include "base/import.h"
 
 #undef curl_easy_setopt
 #undef curl_easy_getinfo
@@ -25,12 +25,12 @@
     X(EVP_Digest)
 /* clang-format on */
 
-#define PP_NET_FIELD(function) __typeof__(function) *function;
-
-extern struct pp_net {
-    PP_CURL_IMPORTS(PP_NET_FIELD)
-    PP_CRYPTO_IMPORTS(PP_NET_FIELD)
-} pp_net;
+extern struct pp_curl {
+    PP_CURL_IMPORTS(PP_IMPORT_FIELD)
+} pp_curl;
+extern struct pp_openssl {
+    PP_CRYPTO_IMPORTS(PP_IMPORT_FIELD)
+} pp_openssl;
 
 /* Must have succeeded before any of them is used. */
 bool pp_net_load(struct pp_error *error);

@@ -21,8 +21,7 @@ enum { LINE_BYTES = 1024 };
 void pp_journal_say(const struct pp_journal *journal, const char *format, ...)
 {
     FORMAT_LINE(text, format);
-    PP_AUTO(pp_drop_memory) char *line = pp_format("%s: %s", journal->destination, text);
-    journal->log(line);
+    pp_log(journal->log, "%s: %s", journal->destination, text);
 }
 
 /* Servers put times, sizes and, between braces, the series into their reasons. */

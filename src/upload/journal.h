@@ -1,10 +1,11 @@
 /* A destination's log, which stays short however long a trouble lasts. It has no lock. */
 #pragma once
 
+#include "base/log.h"
 #include "upload/reply.h"
 
 struct pp_journal {
-    void (*log)(const char *line);
+    pp_logger *log;
     const char *destination;
     bool troubled; /* A passing failure was logged, and its end was not. */
     struct pp_remark {

@@ -16,7 +16,7 @@ static char *heading_for(struct pp_bytes bytes)
 
 struct pp_bytes pp_parcel_pack(const struct pp_parcel *parcel)
 {
-    const char *address = pp_wire_print(parcel->address);
+    const char *address = pp_json_line(parcel->address);
     struct pp_bytes bytes = {.size = HEADING_BYTES + strlen(address) + 1 + parcel->size};
     bytes.data = pp_alloc(bytes.size);
     char *line_end = stpcpy(bytes.data + HEADING_BYTES, address);
@@ -36,7 +36,7 @@ bool pp_parcel_unpack(struct pp_bytes bytes, struct pp_parcel *parcel)
     const char *line_end = memchr(address, '\n', end - address);
     if (memcmp(bytes.data, heading, HEADING_BYTES) || !line_end)
         return false;
-    *parcel = (struct pp_parcel){pp_wire_parse(address, line_end - address), line_end + 1,
+    *parcel = (struct pp_parcel){pp_json_parse(address, line_end - address), line_end + 1,
                                  end - line_end - 1};
     return parcel->address;
 }

@@ -1,7 +1,7 @@
 /* One upload while it waits, in memory or in a file. docs/uploads.md gives the format. */
 #pragma once
 
-#include "upload/wire.h"
+#include "base/json.h"
 
 enum { PP_PARCEL_VERSION = 1, PP_MAX_PARCEL_BYTES = 16 << 20 };
 

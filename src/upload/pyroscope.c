@@ -6,8 +6,12 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/json.h"
+#include "base/setting.h"
+#include "base/text.h"
 #include "push.pb-c.h"
 #include "upload/pieces.h"
+#include "upload/wire.h"
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
 
@@ -29,7 +33,7 @@ struct pp_pyroscope {
 static bool check_secret(const struct pp_pyroscope *pyroscope, const char *secret,
                          struct pp_error *error)
 {
-    if (pyroscope->user ? *secret && !strpbrk(secret, "\r\n") : pp_wire_is_word(secret))
+    if (pyroscope->user ? *secret && !strpbrk(secret, "\r\n") : pp_text_is_word(secret))
         return true;
     return pp_fail(error, PP_ERROR_INPUT, "%s must hold %s, and nothing else",
                    pyroscope->secret_file ? pyroscope->secret_file : "the variable",
@@ -40,7 +44,7 @@ static bool check_secret(const struct pp_pyroscope *pyroscope, const char *secre
  * be in the middle of that, the last secret stays. */
 static bool read_secret(struct pp_pyroscope *pyroscope, struct pp_error *error)
 {
-    PP_AUTO(pp_drop_memory) char *secret = pp_wire_read_file(pyroscope->secret_file, error);
+    PP_AUTO(pp_drop_memory) char *secret = pp_setting_file(pyroscope->secret_file, error);
     if (!secret) /* The path is not repeated: it may be the secret, typed in the wrong place. */
         return pp_error_wrap(error,
                              "cannot read the %s file (the secret itself would go in "
@@ -68,14 +72,14 @@ static bool find_secret(struct pp_pyroscope *pyroscope, const struct pp_pyroscop
         return pp_fail(error, PP_ERROR_INPUT,
                        "--pyroscope-user takes only the name; give the password in "
                        "PYPROF_PYROSCOPE_PASSWORD or --pyroscope-password-file");
-    pyroscope->user = options->user ? pp_wire_trim(options->user) : NULL;
+    pyroscope->user = options->user ? pp_text_trim(options->user) : NULL;
     const char *file = options->user ? options->password_file : options->token_file;
     const char *secret = options->user ? options->password : options->token;
     if (file) {
         pyroscope->secret_file = pp_strdup(file);
         return read_secret(pyroscope, error);
     }
-    pyroscope->secret = secret ? pp_wire_trim(secret) : NULL;
+    pyroscope->secret = secret ? pp_text_trim(secret) : NULL;
     return !secret || check_secret(pyroscope, pyroscope->secret, error);
 }
 
@@ -83,8 +87,8 @@ struct pp_pyroscope *pp_pyroscope_new(const struct pp_pyroscope_options *options
                                       struct pp_error *error)
 {
     struct pp_pyroscope *pyroscope = pp_alloc(sizeof *pyroscope);
-    PP_AUTO(pp_drop_memory) char *tenant = pp_wire_trim(options->tenant ? options->tenant : "");
-    if ((*tenant && !pp_wire_is_word(tenant) &&
+    PP_AUTO(pp_drop_memory) char *tenant = pp_text_trim(options->tenant ? options->tenant : "");
+    if ((*tenant && !pp_text_is_word(tenant) &&
          !pp_fail(error, PP_ERROR_INPUT, "the tenant must be one word of ASCII")) ||
         !pp_wire_check_url(options->url, error) || !find_secret(pyroscope, options, error)) {
         pp_error_wrap(error, "pyroscope");
@@ -198,13 +202,13 @@ static char *label_name(const char *key)
 static json_object *series_labels(const struct pp_series *series, const char *profile_name)
 {
     json_object *labels = json_object_new_object();
-    pp_wire_set(labels, "__name__", profile_name);
-    pp_wire_set_cut(labels, "service_name", series->service, MAX_VALUE_BYTES);
-    pp_wire_set_cut(labels, "version", series->version, MAX_VALUE_BYTES);
+    pp_json_add_given(labels, "__name__", profile_name);
+    pp_json_add_cut(labels, "service_name", series->service, MAX_VALUE_BYTES);
+    pp_json_add_cut(labels, "version", series->version, MAX_VALUE_BYTES);
     for (size_t i = series->label_count; i-- && json_object_object_length(labels) < MAX_LABELS;) {
         PP_AUTO(pp_drop_memory) char *name = label_name(series->labels[i].key);
-        if (*name && !pp_wire_member(labels, name))
-            pp_wire_set_cut(labels, name, series->labels[i].value, MAX_VALUE_BYTES);
+        if (*name && !json_object_object_get(labels, name))
+            pp_json_add_cut(labels, name, series->labels[i].value, MAX_VALUE_BYTES);
     }
     return labels;
 }

@@ -1,6 +1,7 @@
 /* Grafana Pyroscope's Push API. */
 #pragma once
 
+#include "profile/profile.h"
 #include "upload/courier.h"
 
 struct pp_pyroscope;

@@ -5,7 +5,9 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "base/setting.h"
 #include "upload/imports.h"
+#include "upload/wire.h"
 
 enum {
     DEFAULT_LIMIT = 64 << 20,
@@ -76,7 +78,8 @@ void pp_queue_add(struct pp_queue *queue, struct pp_bytes bytes)
 static char *spool_key(const char *name, const char *identity)
 {
     unsigned char digest[EVP_MAX_MD_SIZE];
-    if (!pp_net.EVP_Digest(identity, strlen(identity), digest, NULL, pp_net.EVP_sha256(), NULL))
+    if (!pp_openssl.EVP_Digest(identity, strlen(identity), digest, NULL, pp_openssl.EVP_sha256(),
+                               NULL))
         pp_out_of_memory();
     PP_AUTO(pp_drop_memory) char *text = pp_wire_base64url(digest, 12);
     return pp_format("%s-%s", name, text);
@@ -94,7 +97,7 @@ bool pp_queue_open(struct pp_queue *queue, const char *identity,
     if (!options->spool)
         return true;
 
-    const char *parent = options->spool_dir ? options->spool_dir : pp_wire_variable("TMPDIR");
+    const char *parent = options->spool_dir ? options->spool_dir : pp_variable("TMPDIR");
     PP_AUTO(pp_drop_memory) char *key = spool_key(journal->destination, identity);
     PP_AUTO(pp_drop_array) struct pp_spool_file *left = NULL;
     queue->spool = pp_spool_open(parent ? parent : "/var/tmp", key, &left, error);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "upload/journal.h"
+#include "upload/model.h"
 #include "upload/spool.h"
-#include "upload/uploader.h"
 
 struct pp_queued {
     struct pp_spool_file file; /* Its size is set in either case. */

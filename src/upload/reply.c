@@ -7,8 +7,9 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/quantity.h"
-#include "upload/wire.h"
+#include "base/text.h"
 
 #define HOUR (3600 * PP_SECOND)
 
@@ -25,7 +26,7 @@ bool pp_outcome_set(struct pp_outcome *outcome, enum pp_verdict verdict, const c
 /* From 3599, "3599" or "0.25s", up to an hour; 0 from anything else. */
 static int64_t read_seconds(json_object *object, const char *key)
 {
-    const char *text = json_object_get_string(pp_wire_member(object, key));
+    const char *text = json_object_get_string(json_object_object_get(object, key));
     struct pp_error ignored;
     int64_t duration;
     return text && pp_parse_duration(text, &duration, &ignored) ? MIN(duration, HOUR) : 0;
@@ -33,7 +34,7 @@ static int64_t read_seconds(json_object *object, const char *key)
 
 static int64_t read_retry_delay(json_object *error)
 {
-    json_object *details = pp_wire_member(error, "details");
+    json_object *details = json_object_object_get(error, "details");
     size_t count =
         json_object_is_type(details, json_type_array) ? json_object_array_length(details) : 0;
     int64_t delay = 0;
@@ -44,11 +45,11 @@ static int64_t read_retry_delay(json_object *error)
 
 static char *read_reason(json_object *reply, const void *body, size_t size)
 {
-    const char *message = pp_wire_text(pp_wire_member(reply, "error"), "message");
-    if (message || (message = pp_wire_text(reply, "message")))
+    const char *message = pp_json_text(json_object_object_get(reply, "error"), "message");
+    if (message || (message = pp_json_text(reply, "message")))
         return pp_strdup(message);
-    const char *code = pp_wire_text(reply, "error");
-    const char *description = pp_wire_text(reply, "error_description");
+    const char *code = pp_json_text(reply, "error");
+    const char *description = pp_json_text(reply, "error_description");
     if (code)
         return description ? pp_format("%s: %s", code, description) : pp_strdup(code);
     return pp_format("%.*s", (int)MIN(size, PP_MAX_REPLY_BYTES), size ? (const char *)body : "");
@@ -73,18 +74,18 @@ struct pp_outcome pp_reply_judge(int status, const void *body, size_t size,
                        "HTTP %d, a redirect, which pyprof never follows; give the final URL",
                        status);
     } else if (status / 100 != 2) {
-        PP_JSON reply = pp_wire_parse(body, size);
+        PP_JSON reply = pp_json_parse(body, size);
         PP_AUTO(pp_drop_memory) char *words = read_reason(reply, body, size);
         for (; *secrets; secrets++)
             for (char *at = words; **secrets && (at = strstr(at, *secrets)); at++)
                 memset(at, '*', strlen(*secrets));
         for (char *at = words; (at = strpbrk(at, "\r\n\t"));)
             *at = ' ';
-        PP_AUTO(pp_drop_memory) char *reason = pp_wire_trim(words);
+        PP_AUTO(pp_drop_memory) char *reason = pp_text_trim(words);
         pp_outcome_set(&outcome,
-                       may_pass(status, pp_wire_text(reply, "error")) ? PP_TRY_AGAIN : PP_REFUSED,
+                       may_pass(status, pp_json_text(reply, "error")) ? PP_TRY_AGAIN : PP_REFUSED,
                        "HTTP %d%s%.400s", status, *reason ? ": " : "", reason);
-        outcome.delay = read_retry_delay(pp_wire_member(reply, "error"));
+        outcome.delay = read_retry_delay(json_object_object_get(reply, "error"));
     }
     outcome.status = status;
     return outcome;
@@ -92,22 +93,22 @@ struct pp_outcome pp_reply_judge(int status, const void *body, size_t size,
 
 char *pp_reply_token(const void *body, size_t size, int64_t *lifetime)
 {
-    PP_JSON reply = pp_wire_parse(body, size);
-    const char *token = pp_wire_text(reply, "access_token");
+    PP_JSON reply = pp_json_parse(body, size);
+    const char *token = pp_json_text(reply, "access_token");
     *lifetime = read_seconds(reply, "expires_in");
-    return token && pp_wire_is_word(token) ? pp_strdup(token) : NULL;
+    return token && pp_text_is_word(token) ? pp_strdup(token) : NULL;
 }
 
 bool pp_is_cloud_profile_name(const char *name)
 {
-    return pp_wire_is_word(name) && !fnmatch("projects/?*/profiles/?*", name, FNM_PATHNAME) &&
+    return pp_text_is_word(name) && !fnmatch("projects/?*/profiles/?*", name, FNM_PATHNAME) &&
            !strpbrk(name, "?#%\\") && !strstr(name, "/.");
 }
 
 bool pp_reply_wanted_profile(const void *body, size_t size, struct pp_wanted_profile *wanted)
 {
-    PP_JSON reply = pp_wire_parse(body, size);
-    const char *name = pp_wire_text(reply, "name"), *type = pp_wire_text(reply, "profileType");
+    PP_JSON reply = pp_json_parse(body, size);
+    const char *name = pp_json_text(reply, "name"), *type = pp_json_text(reply, "profileType");
     if (!name || !type || strlen(name) >= sizeof wanted->name || !pp_is_cloud_profile_name(name))
         return false;
     snprintf(wanted->name, sizeof wanted->name, "%s", name);

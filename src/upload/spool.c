@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "base/folder.h"
+#include "base/file.h"
 
 #define UNFINISHED "unfinished"
 

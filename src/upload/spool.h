@@ -2,6 +2,7 @@
  * uses. The folder above it may be shared: nothing is reached by path once it has been checked. */
 #pragma once
 
+#include "base/error.h"
 #include "upload/parcel.h"
 
 struct pp_spool_file {

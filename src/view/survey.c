@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "view/json.h"
 
 enum { PID, PYTHON, USER, CONTAINER, ATTACH, COMMAND, COLUMN_COUNT };
 enum { GAP = 2, NARROWEST_COMMAND = 20 };
@@ -68,16 +68,16 @@ void pp_survey_print_json(FILE *out, const struct pp_survey *survey)
     json_object *processes = pp_json_add_array(document, "processes");
     PP_EACH (entry, survey->entries) {
         json_object *object = pp_json_append_object(processes);
-        json_object_object_add(object, "pid", json_object_new_int(entry->pid));
-        json_object_object_add(object, "parent", json_object_new_int(entry->parent));
+        pp_json_add_integer(object, "pid", entry->pid);
+        pp_json_add_integer(object, "parent", entry->parent);
         pp_json_add_text(object, "python", entry->python);
-        json_object_object_add(object, "uid", json_object_new_int64(entry->uid));
+        pp_json_add_integer(object, "uid", entry->uid);
         pp_json_add_text(object, "user", entry->user);
         pp_json_add_text(object, "container", entry->container);
         pp_json_add_text(object, "command", entry->command);
         pp_json_add_text(object, "attach", VERDICTS[entry->attachable]);
         pp_json_add_text(object, "reason", entry->reason);
     }
-    json_object_object_add(document, "unreadable", json_object_new_int(survey->unreadable));
+    pp_json_add_integer(document, "unreadable", survey->unreadable);
     pp_json_finish(out, document);
 }

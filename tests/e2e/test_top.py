@@ -118,6 +118,11 @@ def test_it_survives_resizing_and_the_targets_exit(top, start):
     assert screen.is_restored()
 
 
+def test_a_long_interval_does_not_put_off_the_end(top, start):
+    target = start("situations.py", "python_loop")
+    assert top("--pid", target.pid, "--interval", "1h", "--duration", 1).is_restored()
+
+
 @pytest.mark.parametrize("ending", ["C-c", signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_restores_the_terminal_and_writes(top, start, folder, ending):
     screen = top("--pid", start("situations.py", "python_loop").pid, "-o", "out.pb.gz")

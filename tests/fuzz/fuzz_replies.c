@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "tests/fuzz/support/spool.h"
@@ -11,6 +12,7 @@
 #include "upload/journal.h"
 #include "upload/parcel.h"
 #include "upload/pyroscope.h"
+#include "upload/wire.h"
 
 #define LOOPBACK "127.0.0.1:1"
 #define URL "http://" LOOPBACK
@@ -54,12 +56,12 @@ static struct pp_response next_reply(void)
 STAND_IN(struct pp_http_call *, pp_http_begin)
 (struct pp_http *http, const struct pp_request *request)
 {
-    REQUIRE(!strncmp(request->url, URL "/", strlen(URL "/")) && pp_wire_is_word(request->url) &&
+    REQUIRE(!strncmp(request->url, URL "/", strlen(URL "/")) && pp_text_is_word(request->url) &&
             !strstr(request->url, "/../"));
     for (size_t i = 0; i < PP_MAX_HEADERS; i++)
         REQUIRE(!request->headers[i] || !strpbrk(request->headers[i], "\r\n"));
     if (!strcmp(request->headers[0], "Content-Type: application/json")) {
-        PP_JSON body = pp_wire_parse(request->body, request->size);
+        PP_JSON body = pp_json_parse(request->body, request->size);
         REQUIRE(body);
     }
     return (struct pp_http_call *)&server;
@@ -163,7 +165,7 @@ static void describe(const char *text)
 {
     const struct pp_series series = {text, text, &(struct pp_series_label){text, text}, 1};
     PP_AUTO(pp_drop_memory) char *description = pp_cloud_describe(&series);
-    PP_JSON parsed = pp_wire_parse(description, strlen(description));
+    PP_JSON parsed = pp_json_parse(description, strlen(description));
     REQUIRE(parsed && pp_text_is_utf8(description));
     pp_wire_check_url(text, &(struct pp_error){0});
 }

@@ -27,7 +27,7 @@ TEST(parses_a_line)
     assert_true(pp_region_parse(line, &mapping));
     assert_true(mapping.start == 0x7f10 && mapping.end == 0x7f2a && mapping.offset == 0x2b000);
     assert_true(mapping.device == makedev(0x103, 0xf) && mapping.inode == 4294967296);
-    assert_true(mapping.readable && !mapping.writable && mapping.executable && mapping.deleted);
+    assert_true(!mapping.writable && mapping.executable && mapping.deleted);
     assert_string_equal(mapping.path, "/a b/new\nline");
 
     char anonymous[] = "1000-2000 rw-p 00000000 00:00 0 \n";

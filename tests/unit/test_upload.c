@@ -2,6 +2,7 @@
 #include "support/unit.h"
 
 #include "base/containers.h"
+#include "base/json.h"
 #include "profile/load.h"
 #include "support/profiles.h"
 #include "upload/backoff.h"
@@ -155,11 +156,11 @@ TEST(damaged_replies_yield_nothing_unsafe)
 TEST(a_parcel_comes_back_whole_or_not_at_all)
 {
     PP_JSON address = json_object_new_object();
-    pp_wire_set(address, "pod", "two\nlines");
+    pp_json_add_given(address, "pod", "two\nlines");
     struct pp_bytes bytes = pp_parcel_pack(&(struct pp_parcel){address, "a\n\0b", 4});
     struct pp_parcel parcel;
     assert_true(pp_parcel_unpack(bytes, &parcel));
-    assert_string_equal(pp_wire_text(parcel.address, "pod"), "two\nlines");
+    assert_string_equal(pp_json_text(parcel.address, "pod"), "two\nlines");
     assert_int_equal(parcel.size, 4);
     assert_memory_equal(parcel.pprof, "a\n\0b", 4);
     json_object_put(parcel.address);
@@ -175,8 +176,8 @@ TEST(a_parcel_comes_back_whole_or_not_at_all)
 TEST(a_value_is_cut_between_characters)
 {
     PP_JSON object = json_object_new_object();
-    pp_wire_set_cut(object, "key", "a\u00e9\u00e9", 4);
-    assert_string_equal(pp_wire_text(object, "key"), "a\u00e9");
+    pp_json_add_cut(object, "key", "a\u00e9\u00e9", 4);
+    assert_string_equal(pp_json_text(object, "key"), "a\u00e9");
 }
 
 TEST(waits_double_with_jitter_and_honour_the_server)

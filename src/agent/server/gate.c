@@ -3,20 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "upload/wire.h"
+#include "base/setting.h"
+#include "base/text.h"
 
 bool pp_gate_find_token(const char *path, char **token, struct pp_error *error)
 {
-    const char *variable = pp_wire_variable(PP_TOKEN_VARIABLE);
-    *token = path ? pp_wire_read_file(path, error) : variable ? pp_wire_trim(variable) : NULL;
+    const char *variable = pp_variable(PP_TOKEN_VARIABLE);
+    *token = path ? pp_setting_file(path, error) : variable ? pp_text_trim(variable) : NULL;
     if (path && !*token) /* The path stays unsaid: it may be the token, given by mistake. */
         return pp_error_wrap(error, "cannot read the file of --listen-token-file");
-    return !*token || (**token && pp_wire_is_word(*token)) ||
+    return !*token || pp_text_is_word(*token) ||
            pp_fail(error, PP_ERROR_INPUT, "%s must hold a token: one word of visible ASCII",
                    path ? "the file of --listen-token-file" : PP_TOKEN_VARIABLE);
 }
 
-/* Its time depends on the guess's length alone. */
+/* Its time depends on the guess's length alone. OpenSSL's comparison is loaded only for uploads. */
 static bool is_token(const char *guess, const char *token)
 {
     size_t guess_length = strlen(guess), length = strlen(token);

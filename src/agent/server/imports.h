@@ -1,10 +1,10 @@
-/* libmicrohttpd, loaded only for --listen: with the TLS library that it brings, it would double the
- * memory of every run. Call its functions as `pp_mhd.NAME(...)`. */
+/* libmicrohttpd, which with its TLS library would double the memory of every run. */
 #pragma once
 
 #include <microhttpd.h>
 
 #include "base/error.h"
+#include "base/import.h"
 
 /* clang-format off */
 #define PP_MHD_IMPORTS(X) \
@@ -15,10 +15,8 @@
     X(MHD_destroy_response)
 /* clang-format on */
 
-#define PP_MHD_FIELD(function) __typeof__(function) *function;
-
 extern struct pp_mhd {
-    PP_MHD_IMPORTS(PP_MHD_FIELD)
+    PP_MHD_IMPORTS(PP_IMPORT_FIELD)
 } pp_mhd;
 
 bool pp_mhd_load(struct pp_error *error);

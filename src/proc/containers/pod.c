@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/resource.h"
+#include "proc/procfs.h"
 #include "proc/target_file.h"
 
 #define NAME "%63[a-z0-9-]"
@@ -20,8 +21,7 @@ static const char *read_head(const struct pp_process *process, const char *path,
                              char text[HEAD_SIZE])
 {
     PP_AUTO(pp_drop_fd) int fd = pp_target_file_open(process, path);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, HEAD_SIZE - 1);
-    text[size > 0 ? size : 0] = '\0';
+    pp_procfs_reread(fd, text, HEAD_SIZE);
     return text;
 }
 

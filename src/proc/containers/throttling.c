@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/resource.h"
+#include "proc/procfs.h"
 
 enum { MAX_DEPTH = 32, MAX_MOUNTS = 20000 };
 
@@ -63,8 +65,7 @@ static int open_control_file(const char *folder, const char *name)
     if (handle < 0 || fstatfs(handle, &system) ||
         (system.f_type != CGROUP_SUPER_MAGIC && system.f_type != CGROUP2_SUPER_MAGIC))
         return -1;
-    PP_AUTO(pp_drop_memory) char *same = pp_format("/proc/self/fd/%d", handle);
-    return open(same, O_RDONLY | O_CLOEXEC);
+    return open(pp_fd_path(handle).text, O_RDONLY | O_CLOEXEC);
 }
 
 static bool has_limit(const char *folder, int version)
@@ -134,7 +135,6 @@ int64_t pp_throttling_parse(const char *stat)
 int64_t pp_throttling_read(int stat)
 {
     char text[1024];
-    ssize_t length = pread(stat, text, sizeof text - 1, 0);
-    text[length < 0 ? 0 : length] = '\0';
+    pp_procfs_reread(stat, text, sizeof text);
     return pp_throttling_parse(text);
 }

@@ -7,6 +7,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/json.h"
+#include "base/setting.h"
+#include "base/text.h"
 #include "upload/imports.h"
 #include "upload/wire.h"
 
@@ -26,10 +29,10 @@ struct pp_google_credentials {
 
 static char *find_file(void)
 {
-    const char *named = pp_wire_variable("GOOGLE_APPLICATION_CREDENTIALS");
+    const char *named = pp_variable("GOOGLE_APPLICATION_CREDENTIALS");
     if (named)
         return pp_strdup(named);
-    const char *config = pp_wire_variable("CLOUDSDK_CONFIG"), *home = pp_wire_variable("HOME");
+    const char *config = pp_variable("CLOUDSDK_CONFIG"), *home = pp_variable("HOME");
     const struct passwd *user = config || home ? NULL : getpwuid(geteuid());
     if (user)
         home = user->pw_dir;
@@ -45,17 +48,17 @@ static char *find_file(void)
 
 static bool require(json_object *file, const char *key, struct pp_error *error)
 {
-    return pp_wire_text(file, key) ||
+    return pp_json_text(file, key) ||
            pp_fail(error, PP_ERROR_INPUT, "it has no \"%s\"; create the file anew", key);
 }
 
 static bool load_key(struct pp_google_credentials *credentials, struct pp_error *error)
 {
-    BIO *pem = pp_net.BIO_new_mem_buf(pp_wire_text(credentials->file, "private_key"), -1);
+    BIO *pem = pp_openssl.BIO_new_mem_buf(pp_json_text(credentials->file, "private_key"), -1);
     char no_passphrase[] = ""; /* Or OpenSSL would ask on the terminal. */
-    credentials->key = pp_net.PEM_read_bio_PrivateKey(pem, NULL, NULL, no_passphrase);
-    pp_net.BIO_free(pem);
-    return (credentials->key && pp_net.EVP_PKEY_is_a(credentials->key, "RSA")) ||
+    credentials->key = pp_openssl.PEM_read_bio_PrivateKey(pem, NULL, NULL, no_passphrase);
+    pp_openssl.BIO_free(pem);
+    return (credentials->key && pp_openssl.EVP_PKEY_is_a(credentials->key, "RSA")) ||
            pp_fail(error, PP_ERROR_INPUT,
                    "its \"private_key\" is not an RSA key in PEM; create the file anew");
 }
@@ -63,8 +66,8 @@ static bool load_key(struct pp_google_credentials *credentials, struct pp_error 
 static bool parse_file(struct pp_google_credentials *credentials, const char *text,
                        struct pp_error *error)
 {
-    json_object *file = credentials->file = pp_wire_parse(text, strlen(text));
-    const char *type = pp_wire_text(file, "type");
+    json_object *file = credentials->file = pp_json_parse(text, strlen(text));
+    const char *type = pp_json_text(file, "type");
     if (!type)
         return pp_fail(error, PP_ERROR_INPUT,
                        "it is not JSON with a \"type\"; give a service account's key file");
@@ -89,7 +92,7 @@ static bool load_file(struct pp_google_credentials *credentials, struct pp_error
         strlen(basename(path)) > NAME_MAX) /* The error below would print the key. */
         return pp_fail(error, PP_ERROR_INPUT,
                        "GOOGLE_APPLICATION_CREDENTIALS must be a file's path, not its content");
-    PP_AUTO(pp_drop_memory) char *text = pp_wire_read_file(path, error);
+    PP_AUTO(pp_drop_memory) char *text = pp_setting_file(path, error);
     if (!text)
         return pp_error_wrap(error, "cannot read the credentials in %s", path);
     return parse_file(credentials, text, error) || pp_error_wrap(error, "%s", path);
@@ -98,17 +101,17 @@ static bool load_file(struct pp_google_credentials *credentials, struct pp_error
 static bool runs_on_google_cloud(void)
 {
     PP_AUTO(pp_drop_memory)
-    char *product = pp_wire_read_file("/sys/class/dmi/id/product_name", &(struct pp_error){0});
+    char *product = pp_setting_file("/sys/class/dmi/id/product_name", &(struct pp_error){0});
     return product && !strncmp(product, "Google", strlen("Google"));
 }
 
 /* With a file for credentials the server only adds labels, which is not worth a search. */
 static char *find_metadata_server(bool needed)
 {
-    const char *disabled = pp_wire_variable("NO_GCE_CHECK");
-    const char *host = pp_wire_variable("GCE_METADATA_HOST");
-    if (!host && !(host = pp_wire_variable("GCE_METADATA_ROOT")))
-        host = pp_wire_variable("GCE_METADATA_IP");
+    const char *disabled = pp_variable("NO_GCE_CHECK");
+    const char *host = pp_variable("GCE_METADATA_HOST");
+    if (!host && !(host = pp_variable("GCE_METADATA_ROOT")))
+        host = pp_variable("GCE_METADATA_IP");
     if ((disabled && !strcasecmp(disabled, "true")) || !(host || needed || runs_on_google_cloud()))
         return NULL;
     return pp_format("http://%s/computeMetadata/v1", host ? host : "metadata.google.internal");
@@ -125,15 +128,15 @@ static bool load(struct pp_google_credentials *credentials, const char *token_ur
                        "no credentials, as NO_GCE_CHECK rules out the metadata server; set "
                        "GOOGLE_APPLICATION_CREDENTIALS to a key file");
     if (!token_url && credentials->key)
-        token_url = pp_wire_text(credentials->file, "token_uri");
+        token_url = pp_json_text(credentials->file, "token_uri");
     credentials->token_url = pp_strdup(token_url ? token_url : TOKEN_URL);
     if (!pp_wire_check_url(credentials->token_url, error))
         return pp_error_wrap(error, "the token endpoint");
-    const char *quota = pp_wire_variable("GOOGLE_CLOUD_QUOTA_PROJECT");
-    if (!quota && !(quota = pp_wire_text(credentials->file, "quota_project_id")))
+    const char *quota = pp_variable("GOOGLE_CLOUD_QUOTA_PROJECT");
+    if (!quota && !(quota = pp_json_text(credentials->file, "quota_project_id")))
         return true;
-    credentials->quota_project = pp_wire_trim(quota);
-    return pp_wire_is_word(credentials->quota_project) ||
+    credentials->quota_project = pp_text_trim(quota);
+    return pp_text_is_word(credentials->quota_project) ||
            pp_fail(error, PP_ERROR_INPUT, "the quota project '%s' is not a project's id", quota);
 }
 
@@ -152,7 +155,7 @@ void pp_google_credentials_free(struct pp_google_credentials *credentials)
     if (!credentials)
         return;
     json_object_put(credentials->file);
-    pp_net.EVP_PKEY_free(credentials->key);
+    pp_openssl.EVP_PKEY_free(credentials->key);
     free(credentials->token_url);
     free(credentials->metadata_url);
     free(credentials->quota_project);
@@ -161,7 +164,7 @@ void pp_google_credentials_free(struct pp_google_credentials *credentials)
 
 const char *pp_google_project(const struct pp_google_credentials *credentials)
 {
-    return pp_wire_text(credentials->file, "project_id");
+    return pp_json_text(credentials->file, "project_id");
 }
 
 const char *pp_google_quota_project(const struct pp_google_credentials *credentials)
@@ -173,7 +176,7 @@ const char *pp_google_account(const struct pp_google_credentials *credentials)
 {
     if (!credentials->file)
         return "";
-    return pp_wire_text(credentials->file, credentials->key ? "client_email" : "client_id");
+    return pp_json_text(credentials->file, credentials->key ? "client_email" : "client_id");
 }
 
 static struct pp_response ask_metadata(const struct pp_google_credentials *credentials,
@@ -203,14 +206,14 @@ bool pp_google_metadata(const struct pp_google_credentials *credentials, struct 
         return true;
     PP_AUTO(pp_response_drop) struct pp_response response = ask_metadata(credentials, http, key);
     if (response.outcome.verdict == PP_ACCEPTED)
-        *value = pp_wire_trim(response.body);
+        *value = pp_text_trim(response.body);
     return response.outcome.verdict != PP_TRY_AGAIN || credentials->file ||
            metadata_failed(&response.outcome, outcome);
 }
 
 static char *encode_part(json_object *part)
 {
-    const char *text = pp_wire_print(part);
+    const char *text = pp_json_line(part);
     return pp_wire_base64url(text, strlen(text));
 }
 
@@ -218,27 +221,28 @@ static char *encode_part(json_object *part)
 static char *sign_assertion(const struct pp_google_credentials *credentials)
 {
     PP_JSON header = json_object_new_object();
-    pp_wire_set(header, "alg", "RS256");
-    pp_wire_set(header, "typ", "JWT");
-    pp_wire_set(header, "kid", pp_wire_text(credentials->file, "private_key_id"));
+    pp_json_add_given(header, "alg", "RS256");
+    pp_json_add_given(header, "typ", "JWT");
+    pp_json_add_given(header, "kid", pp_json_text(credentials->file, "private_key_id"));
     PP_JSON claims = json_object_new_object();
-    pp_wire_set(claims, "iss", pp_google_account(credentials));
-    pp_wire_set(claims, "scope", SCOPE);
-    pp_wire_set(claims, "aud", TOKEN_URL);
+    pp_json_add_given(claims, "iss", pp_google_account(credentials));
+    pp_json_add_given(claims, "scope", SCOPE);
+    pp_json_add_given(claims, "aud", TOKEN_URL);
     time_t now = time(NULL);
-    json_object_object_add(claims, "iat", json_object_new_int64(now));
-    json_object_object_add(claims, "exp", json_object_new_int64(now + ASSERTION_SECONDS));
+    pp_json_add_integer(claims, "iat", now);
+    pp_json_add_integer(claims, "exp", now + ASSERTION_SECONDS);
     PP_AUTO(pp_drop_memory) char *first = encode_part(header);
     PP_AUTO(pp_drop_memory) char *second = encode_part(claims);
     PP_AUTO(pp_drop_memory) char *message = pp_format("%s.%s", first, second);
 
     unsigned char signature[MAX_SIGNATURE_BYTES];
     size_t size = sizeof signature;
-    EVP_MD_CTX *signer = pp_net.EVP_MD_CTX_new();
+    EVP_MD_CTX *signer = pp_openssl.EVP_MD_CTX_new();
     bool is_signed =
-        pp_net.EVP_DigestSignInit(signer, NULL, pp_net.EVP_sha256(), NULL, credentials->key) == 1 &&
-        pp_net.EVP_DigestSign(signer, signature, &size, (void *)message, strlen(message)) == 1;
-    pp_net.EVP_MD_CTX_free(signer);
+        pp_openssl.EVP_DigestSignInit(signer, NULL, pp_openssl.EVP_sha256(), NULL,
+                                      credentials->key) == 1 &&
+        pp_openssl.EVP_DigestSign(signer, signature, &size, (void *)message, strlen(message)) == 1;
+    pp_openssl.EVP_MD_CTX_free(signer);
     PP_AUTO(pp_drop_memory) char *third = is_signed ? pp_wire_base64url(signature, size) : NULL;
     return third ? pp_format("%s.%s", message, third) : NULL;
 }
@@ -248,10 +252,9 @@ static char *refresh_form(json_object *file)
     static const char *const keys[] = {"client_id", "client_secret", "refresh_token"};
     char *form = pp_strdup("grant_type=refresh_token");
     for (size_t i = 0; i < PP_COUNT(keys); i++) {
-        PP_AUTO(pp_drop_memory) char *start = form;
-        char *value = pp_net.curl_easy_escape(NULL, pp_wire_text(file, keys[i]), 0);
-        form = pp_format("%s&%s=%s", start, keys[i], value);
-        pp_net.curl_free(value);
+        char *value = pp_curl.curl_easy_escape(NULL, pp_json_text(file, keys[i]), 0);
+        pp_append(&form, "&%s=%s", keys[i], value);
+        pp_curl.curl_free(value);
     }
     return form;
 }
@@ -273,8 +276,8 @@ static struct pp_response ask_token_endpoint(const struct pp_google_credentials 
         .headers = {"Content-Type: application/x-www-form-urlencoded"},
         .body = form,
         .size = strlen(form),
-        .secrets = {form, assertion ? assertion : pp_wire_text(credentials->file, "refresh_token"),
-                    pp_wire_text(credentials->file, "client_secret")},
+        .secrets = {form, assertion ? assertion : pp_json_text(credentials->file, "refresh_token"),
+                    pp_json_text(credentials->file, "client_secret")},
         .timeout = 30 * PP_SECOND,
     };
     return pp_http_send(http, &request);

@@ -6,8 +6,12 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/json.h"
+#include "base/setting.h"
+#include "base/text.h"
 #include "upload/google/auth.h"
 #include "upload/pieces.h"
+#include "upload/wire.h"
 
 #define API_URL "https://cloudprofiler.googleapis.com"
 
@@ -43,17 +47,16 @@ static bool configure(struct pp_cloud *cloud, const struct pp_cloud_options *opt
     if (!pp_wire_check_url(api_url, error) ||
         !(cloud->credentials = pp_google_credentials_load(options->token_url, error)))
         return false;
-    const char *projects[] = {options->project, pp_wire_variable("GOOGLE_CLOUD_PROJECT"),
-                              pp_wire_variable("GCLOUD_PROJECT"),
-                              pp_google_project(cloud->credentials)};
+    const char *projects[] = {options->project, pp_variable("GOOGLE_CLOUD_PROJECT"),
+                              pp_variable("GCLOUD_PROJECT"), pp_google_project(cloud->credentials)};
     for (size_t i = 0; i < PP_COUNT(projects) && !cloud->project; i++)
-        cloud->project = projects[i] ? pp_wire_trim(projects[i]) : NULL;
+        cloud->project = projects[i] ? pp_text_trim(projects[i]) : NULL;
     if (cloud->project && !is_project_id(cloud->project))
         return pp_fail(error, PP_ERROR_INPUT,
                        "'%s' is not a project's id; give the id, not the name or the number",
                        cloud->project);
     cloud->api_url = pp_wire_join_url(api_url, "/v2");
-    cloud->zone = options->zone ? pp_wire_trim(options->zone) : NULL;
+    cloud->zone = options->zone ? pp_text_trim(options->zone) : NULL;
     cloud->identity = pp_format("%s\n%s\n%s", cloud->api_url, cloud->project ? cloud->project : "",
                                 pp_google_account(cloud->credentials));
     return true;
@@ -104,16 +107,15 @@ char *pp_cloud_describe(const struct pp_series *series)
 {
     PP_JSON description = json_object_new_object();
     PP_AUTO(pp_drop_memory) char *target = bend_name(series->service, "_.", MAX_TARGET_BYTES);
-    pp_wire_set(description, "target", *target ? target : "python");
-    pp_wire_set_cut(description, "version", series->version, MAX_PLACE_BYTES);
-    json_object *labels = json_object_new_object();
-    json_object_object_add(description, "labels", labels);
+    pp_json_add_given(description, "target", *target ? target : "python");
+    pp_json_add_cut(description, "version", series->version, MAX_PLACE_BYTES);
+    json_object *labels = pp_json_add_object(description, "labels");
     for (size_t i = 0; i < series->label_count; i++) {
         PP_AUTO(pp_drop_memory) char *name = bend_name(series->labels[i].key, "", MAX_NAME_BYTES);
         if (*name)
-            pp_wire_set_cut(labels, name, series->labels[i].value, MAX_VALUE_BYTES);
+            pp_json_add_cut(labels, name, series->labels[i].value, MAX_VALUE_BYTES);
     }
-    return pp_strdup(pp_wire_print(description));
+    return pp_strdup(pp_json_line(description));
 }
 
 void pp_cloud_submit(struct pp_courier *courier, const char *series, const char *type,
@@ -123,10 +125,10 @@ void pp_cloud_submit(struct pp_courier *courier, const char *series, const char 
     PP_AUTO(pp_drop_memory)
     char *duration =
         pp_format("%" PRId64 ".%03" PRId64 "s", milliseconds / 1000, milliseconds % 1000);
-    PP_JSON address = pp_wire_parse(series, strlen(series));
-    pp_wire_set(address, "name", name);
-    pp_wire_set(address, "profileType", strcmp(type, "cpu") ? "WALL" : "CPU");
-    pp_wire_set(address, "duration", duration);
+    PP_JSON address = pp_json_parse(series, strlen(series));
+    pp_json_add_given(address, "name", name);
+    pp_json_add_given(address, "profileType", strcmp(type, "cpu") ? "WALL" : "CPU");
+    pp_json_add_given(address, "duration", duration);
     PP_AUTO(pp_pieces_drop) struct pp_bytes *pieces = pp_pieces_cut(profile, type, &rules);
     pp_courier_add(courier, &(struct pp_parcel){address, pieces->data, pieces->size});
 }
@@ -161,15 +163,14 @@ static bool prepare(struct pp_cloud *cloud, struct pp_http *http, struct pp_outc
 /* A request's body, so far with the deployment alone. Replicas must have the same one. */
 static json_object *new_body(const struct pp_cloud *cloud, json_object *series)
 {
-    json_object *body = json_object_new_object(), *deployment = json_object_new_object();
-    json_object *labels = json_object_new_object();
-    json_object_object_add(body, "deployment", deployment);
-    pp_wire_set(deployment, "projectId", cloud->project);
-    pp_wire_set(deployment, "target", pp_wire_text(series, "target"));
-    json_object_object_add(deployment, "labels", labels);
-    pp_wire_set(labels, "language", "python");
-    pp_wire_set(labels, "version", pp_wire_text(series, "version"));
-    pp_wire_set_cut(labels, "zone", cloud->zone ? basename(cloud->zone) : NULL, MAX_PLACE_BYTES);
+    json_object *body = json_object_new_object();
+    json_object *deployment = pp_json_add_object(body, "deployment");
+    pp_json_add_given(deployment, "projectId", cloud->project);
+    pp_json_add_given(deployment, "target", pp_json_text(series, "target"));
+    json_object *labels = pp_json_add_object(deployment, "labels");
+    pp_json_add_given(labels, "language", "python");
+    pp_json_add_given(labels, "version", pp_json_text(series, "version"));
+    pp_json_add_cut(labels, "zone", cloud->zone ? basename(cloud->zone) : NULL, MAX_PLACE_BYTES);
     return body;
 }
 
@@ -185,18 +186,19 @@ static size_t labels_size(json_object *labels)
 
 static void add_profile_labels(const struct pp_cloud *cloud, json_object *body, json_object *series)
 {
-    json_object *shared = pp_wire_member(pp_wire_member(body, "deployment"), "labels");
-    json_object *labels = json_object_new_object(), *given = pp_wire_member(series, "labels");
-    json_object_object_add(body, "labels", labels);
-    pp_wire_set_cut(labels, "instance", cloud->instance, MAX_PLACE_BYTES);
+    json_object *shared =
+        json_object_object_get(json_object_object_get(body, "deployment"), "labels");
+    json_object *labels = pp_json_add_object(body, "labels");
+    json_object *given = json_object_object_get(series, "labels");
+    pp_json_add_cut(labels, "instance", cloud->instance, MAX_PLACE_BYTES);
     if (!json_object_is_type(given, json_type_object))
         return;
     json_object_object_foreach(given, name, value)
     {
         size_t size = strlen(name) + json_object_get_string_len(value);
-        if (!pp_wire_member(shared, name) &&
+        if (!json_object_object_get(shared, name) &&
             labels_size(shared) + labels_size(labels) + size <= MAX_LABELS_BYTES)
-            pp_wire_set(labels, name, pp_wire_text(given, name));
+            pp_json_add_given(labels, name, pp_json_text(given, name));
     }
 }
 
@@ -204,7 +206,7 @@ static struct pp_http_call *begin_call(const struct pp_cloud *cloud, struct pp_h
                                        const char *method, const char *path, json_object *body,
                                        int64_t timeout)
 {
-    const char *quota = pp_google_quota_project(cloud->credentials), *text = pp_wire_print(body);
+    const char *quota = pp_google_quota_project(cloud->credentials), *text = pp_json_line(body);
     PP_AUTO(pp_drop_memory) char *url = pp_format("%s/%s", cloud->api_url, path);
     PP_AUTO(pp_drop_memory) char *bearer = pp_format("Authorization: Bearer %s", cloud->token.text);
     PP_AUTO(pp_drop_memory)
@@ -240,11 +242,11 @@ static struct pp_outcome upload(struct pp_cloud *cloud, struct pp_http *http,
         return outcome;
     PP_JSON body = new_body(cloud, parcel->address);
     add_profile_labels(cloud, body, parcel->address);
-    pp_wire_set(body, "name", name);
-    pp_wire_set(body, "profileType", pp_wire_text(parcel->address, "profileType"));
-    pp_wire_set(body, "duration", pp_wire_text(parcel->address, "duration"));
+    pp_json_add_given(body, "name", name);
+    pp_json_add_given(body, "profileType", pp_json_text(parcel->address, "profileType"));
+    pp_json_add_given(body, "duration", pp_json_text(parcel->address, "duration"));
     PP_AUTO(pp_drop_memory) char *bytes = pp_wire_base64(parcel->pprof, parcel->size);
-    pp_wire_set(body, "profileBytes", bytes);
+    pp_json_add_given(body, "profileBytes", bytes);
     PP_AUTO(pp_drop_memory)
     char *offline = pp_format("projects/%s/profiles:createOffline", cloud->project);
     struct pp_http_call *call = begin_call(cloud, http, name ? "PATCH" : "POST",
@@ -257,7 +259,7 @@ static struct pp_outcome upload(struct pp_cloud *cloud, struct pp_http *http,
 static struct pp_outcome deliver(void *context, struct pp_http *http,
                                  const struct pp_parcel *parcel)
 {
-    const char *name = pp_wire_text(parcel->address, "name");
+    const char *name = pp_json_text(parcel->address, "name");
     if (name && !pp_is_cloud_profile_name(name))
         name = NULL;
     struct pp_outcome outcome = upload(context, http, parcel, name);
@@ -278,7 +280,7 @@ struct pp_http_call *pp_cloud_begin_poll(struct pp_cloud *cloud, struct pp_http 
 {
     if (!prepare(cloud, http, outcome))
         return NULL;
-    PP_JSON description = pp_wire_parse(series, strlen(series));
+    PP_JSON description = pp_json_parse(series, strlen(series));
     PP_JSON body = new_body(cloud, description);
     json_object_object_add(body, "profileType", json_tokener_parse("[\"CPU\", \"WALL\"]"));
     PP_AUTO(pp_drop_memory) char *path = pp_format("projects/%s/profiles", cloud->project);

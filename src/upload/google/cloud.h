@@ -1,6 +1,7 @@
 /* Google Cloud Profiler's API. */
 #pragma once
 
+#include "profile/profile.h"
 #include "upload/courier.h"
 
 /* Its credentials, project and token. The courier and the long polls have one each. */

@@ -1,12 +1,12 @@
 #include "base/containers.h"
+#include "base/json.h"
 #include "view/dump/dump.h"
-#include "view/json.h"
 
 static void describe_frame(json_object *object, const struct pp_dump_frame *frame)
 {
     pp_json_add_text(object, "function", frame->function);
     pp_json_add_text(object, "file", frame->file);
-    json_object_object_add(object, "line", json_object_new_int(frame->line));
+    pp_json_add_integer(object, "line", frame->line);
     if (frame->source.line)
         pp_json_add_text(object, "source", frame->source.line);
     if (frame->source.changed)
@@ -39,7 +39,7 @@ static void describe_tasks(json_object *object, const struct pp_dump *dump,
     json_object *tasks = pp_json_add_array(object, "tasks");
     PP_EACH (task, process->tasks) {
         json_object *entry = pp_json_append_object(tasks);
-        json_object_object_add(entry, "id", json_object_new_int64(task - process->tasks));
+        pp_json_add_integer(entry, "id", task - process->tasks);
         pp_json_add_text(entry, "name", task->thread.name);
         pp_json_add_text(entry, "state", task->thread.state);
         json_object_object_add(entry, "tid",
@@ -53,15 +53,15 @@ static void describe_tasks(json_object *object, const struct pp_dump *dump,
 static void describe_process(json_object *object, const struct pp_dump *dump,
                              struct pp_dump_process *process)
 {
-    json_object_object_add(object, "pid", json_object_new_int(process->pid));
-    json_object_object_add(object, "parent", json_object_new_int(process->parent));
+    pp_json_add_integer(object, "pid", process->pid);
+    pp_json_add_integer(object, "parent", process->parent);
     pp_json_add_text(object, "python", process->python);
     json_object_object_add(object, "stopped", json_object_new_boolean(process->stopped));
     json_object *threads = pp_json_add_array(object, "threads");
     json_object *frames = NULL;
     PP_EACH (thread, process->threads) {
         json_object *entry = pp_json_append_object(threads);
-        json_object_object_add(entry, "tid", json_object_new_int(thread->tid));
+        pp_json_add_integer(entry, "tid", thread->tid);
         pp_json_add_text(entry, "name", thread->name);
         pp_json_add_text(entry, "state", thread->state);
         json_object_object_add(entry, "holds_gil", json_object_new_boolean(thread->holds_gil));

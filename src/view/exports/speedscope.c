@@ -1,10 +1,10 @@
 #include <inttypes.h>
 
 #include "base/containers.h"
+#include "base/json.h"
 #include "profile/stacks.h"
 #include "view/exports/exports.h"
 #include "view/exports/lanes.h"
-#include "view/json.h"
 
 struct writer {
     const struct pp_view *view;
@@ -25,7 +25,7 @@ static json_object *frame_index(struct writer *writer, pp_id id)
         if (function.file)
             pp_json_add_text(frame, "file", pp_profile_text(profile, function.file));
         if (function.start_line)
-            json_object_object_add(frame, "line", json_object_new_int(function.start_line));
+            pp_json_add_integer(frame, "line", function.start_line);
     }
     return json_object_get(writer->indexes[id]);
 }
@@ -44,8 +44,8 @@ static void add_profile(struct writer *writer, json_object *profiles, const stru
     pp_json_add_text(profile, "name", name + strspn(name, " "));
     pp_json_add_text(profile, "unit",
                      !strcmp(unit, "nanoseconds") || !strcmp(unit, "bytes") ? unit : "none");
-    json_object_object_add(profile, "startValue", json_object_new_int(0));
-    json_object_object_add(profile, "endValue", json_object_new_int64(lane->total));
+    pp_json_add_integer(profile, "startValue", 0);
+    pp_json_add_integer(profile, "endValue", lane->total);
     json_object *samples = pp_json_add_array(profile, "samples");
     json_object *weights = pp_json_add_array(profile, "weights");
     PP_EACH (run, lane->runs) {
@@ -62,11 +62,11 @@ static void add_profile(struct writer *writer, json_object *profiles, const stru
 bool pp_speedscope_write(const struct pp_view *view, FILE *out, struct pp_error *error)
 {
     PP_AUTO(pp_lanes_drop) struct pp_lanes lanes = pp_lanes(view->profile, view->type);
-    json_object *document = json_object_new_object(), *shared = json_object_new_object();
+    json_object *document = json_object_new_object();
     pp_json_add_text(document, "$schema", "https://www.speedscope.app/file-format-schema.json");
     pp_json_add_text(document, "exporter", "pyprof " PP_VERSION);
     pp_json_add_text(document, "name", view->title);
-    json_object_object_add(document, "shared", shared);
+    json_object *shared = pp_json_add_object(document, "shared");
     size_t functions = hmlenu(view->profile->functions);
     struct writer writer = {view, lanes.calls, pp_json_add_array(shared, "frames"),
                             .indexes = pp_alloc(functions * sizeof(json_object *))};

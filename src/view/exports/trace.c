@@ -5,10 +5,10 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/json.h"
 #include "profile/stacks.h"
 #include "view/exports/exports.h"
 #include "view/exports/lanes.h"
-#include "view/json.h"
 
 enum { FIRST_MADE_UP_TID = 5000000 }; /* Above any that Linux gives out. */
 
@@ -82,14 +82,14 @@ static void move_to(struct writer *writer, const pp_id *path, int64_t at)
 
 static void print_lane(struct writer *writer, const struct pp_lane *lane, int64_t spare_tid)
 {
-    json_object *event = writer->event = json_object_new_object(), *args = json_object_new_object();
+    json_object *event = writer->event = json_object_new_object();
     pp_json_add_text(event, "ph", "M");
     pp_json_add_text(event, "name", "thread_name");
-    json_object_object_add(event, "pid", json_object_new_int64(lane->pid));
-    json_object_object_add(
-        event, "tid", json_object_new_int64(lane->tid && !lane->is_task ? lane->tid : spare_tid));
-    pp_json_add_text(args, "name", *lane->name ? lane->name : "[no name]");
-    json_object_object_add(event, "args", args);
+    pp_json_add_integer(event, "pid", lane->pid);
+    pp_json_add_integer(event, "tid", lane->tid && !lane->is_task ? lane->tid : spare_tid);
+    pp_json_add_text(pp_json_add_object(event, "args"), "name",
+                     *lane->name ? lane->name : "[no name]");
+
     print_event(writer);
     json_object_object_del(event, "args");
 

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "base/containers.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "profile/stacks.h"
 #include "view/frame_kind.h"
 #include "view/html/source.h"
 #include "view/joint.h"
-#include "view/json.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "columns are written as they are");
 
@@ -63,9 +63,9 @@ static void add_facts(json_object *document, const struct pp_view *view)
     json_object_object_add(document, "title", new_text(view->title));
     json_object_object_add(document, "version", new_text(PP_VERSION));
     json_object_object_add(document, "program", new_string(profile, profile->program));
-    json_object_object_add(document, "startTime", json_object_new_int64(profile->start_time));
-    json_object_object_add(document, "duration", json_object_new_int64(profile->duration));
-    json_object_object_add(document, "type", json_object_new_uint64(view->type));
+    pp_json_add_integer(document, "startTime", profile->start_time);
+    pp_json_add_integer(document, "duration", profile->duration);
+    pp_json_add_integer(document, "type", view->type);
     if (view->base)
         json_object_object_add(document, "baseScale", json_object_new_double(view->base_scale));
     json_object *types = pp_json_add_array(document, "types");

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/folder.h"
+#include "base/file.h"
 #include "base/resource.h"
 #include "tests/fuzz/support/fuzz.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/containers.h"
-#include "base/folder.h"
+#include "base/file.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "upload/spool.h"
 

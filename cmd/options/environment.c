@@ -1,4 +1,4 @@
-#include "environment.h"
+#include "cmd/options/environment.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/containers.h"
-#include "command.h"
-#include "option_list.h"
-#include "options.h"
-#include "upload/wire.h"
+#include "base/text.h"
+#include "cmd/messages.h"
+#include "cmd/options/common.h"
+#include "cmd/options/list.h"
 
 #define PREFIX "PYPROF_"
 
@@ -82,7 +82,7 @@ static void add_flag(const struct catalogue *catalogue, const char *name, const 
 static void add_list(const char *name, char *list)
 {
     for (char *item; (item = strsep(&list, ",\n"));) {
-        PP_AUTO(pp_drop_memory) char *pair = pp_wire_trim(item);
+        PP_AUTO(pp_drop_memory) char *pair = pp_text_trim(item);
         if (*pair)
             arrput(arguments, pp_format("--%s=%s", name, pair));
     }
@@ -123,10 +123,7 @@ static void note_unknown_variables(const struct catalogue *catalogue)
         PP_AUTO(pp_drop_memory) char *name = pp_format("%.*s", (int)(value - *entry), *entry);
         if (is_known(catalogue, name))
             continue;
-        PP_AUTO(pp_drop_memory)
-        char *text =
-            pp_format("ignoring %s, which names no option; see `pyprof agent --help`", name);
-        report_note(text);
+        report_note("ignoring %s, which names no option; see `pyprof agent --help`", name);
     }
 }
 
@@ -140,7 +137,7 @@ static void add_variable(const struct catalogue *catalogue, size_t index)
         return;
     PP_AUTO(pp_drop_memory) char *variable = variable_of(option);
     const char *raw = getenv(variable);
-    PP_AUTO(pp_drop_memory) char *value = pp_wire_trim(raw ? raw : "");
+    PP_AUTO(pp_drop_memory) char *value = pp_text_trim(raw ? raw : "");
     if (!*value)
         return;
     if (is_list)

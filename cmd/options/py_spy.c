@@ -1,4 +1,4 @@
-#include "py_spy_options.h"
+#include "cmd/options/py_spy.h"
 
 #include <stddef.h>
 

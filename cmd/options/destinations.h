@@ -1,11 +1,8 @@
 /* The options that say where profiles are uploaded, and under which name. */
 #pragma once
 
-#include <argp.h>
-
+#include "cmd/options/common.h"
 #include "upload/uploader.h"
-
-enum { GROUP_DESTINATIONS = 10 };
 
 struct destination_options {
     /* Set before parsing, by a command that runs for long: it gets a spool, and takes orders. */
@@ -25,10 +22,5 @@ static inline bool destinations_given(const struct destination_options *options)
 {
     return options->upload.cloud.enabled || options->upload.pyroscope.url;
 }
-
-/* An uploader that logs to standard error. NULL on failure. For a continuous command it starts
- * threads at once, so fork first; otherwise they start with the first profile. */
-struct pp_uploader *destinations_start(const struct destination_options *options,
-                                       struct pp_error *error);
 
 void destinations_drop(struct destination_options *options);

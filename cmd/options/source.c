@@ -1,8 +1,8 @@
-#include "source.h"
+#include "cmd/options/source.h"
 
 #include <string.h>
 
-#include "options.h"
+#include "cmd/options/common.h"
 
 enum { KEY_SOURCE = 0x100 };
 

@@ -1,4 +1,4 @@
-#include "option_list.h"
+#include "cmd/options/list.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -1,8 +1,7 @@
-#include "base/folder.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/resource.h"
 
@@ -15,4 +14,11 @@ bool pp_make_folder(const char *folder, mode_t mode)
         *slash = '/';
     }
     return !mkdir(path, mode) || errno == EEXIST;
+}
+
+struct pp_short_text pp_fd_path(int fd)
+{
+    struct pp_short_text path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
 }

@@ -1,10 +1,10 @@
-#include "destinations.h"
+#include "cmd/options/destinations.h"
 
 #include <string.h>
 
 #include "base/containers.h"
-#include "base/quantity.h"
-#include "command.h"
+#include "base/text.h"
+#include "cmd/messages.h"
 #include "upload/wire.h"
 
 /* With what the agent and the destinations add, these stay inside both services' limits. */
@@ -38,14 +38,14 @@ static const char *keep(struct destination_options *options, char *text)
 /* NULL for none or a blank one. */
 static const char *trimmed(struct destination_options *options, const char *text)
 {
-    text = text ? keep(options, pp_wire_trim(text)) : "";
+    text = text ? keep(options, pp_text_trim(text)) : "";
     return *text ? text : NULL;
 }
 
 static const char *parse_url(struct argp_state *state, const char *option, const char *argument)
 {
     struct pp_error error;
-    const char *url = keep(state->input, pp_wire_trim(argument));
+    const char *url = keep(state->input, pp_text_trim(argument));
     if (!pp_wire_check_url(url, &error))
         argp_error(state, "%s: %s", option, error.message);
     return url;
@@ -58,7 +58,7 @@ static void parse_label(struct argp_state *state, const char *argument)
     PP_AUTO(pp_drop_memory) char *key = pp_format("%.*s", (int)strcspn(argument, "="), argument);
     struct pp_series_label label = {trimmed(options, key),
                                     equals ? trimmed(options, equals + 1) : NULL};
-    if (!equals || !label.key || !pp_wire_is_word(label.key) || strlen(label.key) > MAX_KEY_BYTES)
+    if (!equals || !label.key || !pp_text_is_word(label.key) || strlen(label.key) > MAX_KEY_BYTES)
         argp_error(state, "--label takes KEY=VALUE, with a word of at most %d letters as the key",
                    MAX_KEY_BYTES);
     else if (!strncmp(label.key, "__", 2) || !strcmp(label.key, "service_name"))
@@ -89,7 +89,7 @@ static void complete(struct argp_state *state)
     struct destination_options *options = state->input;
     struct pp_upload_options *upload = &options->upload;
     upload->spool = upload->cloud.online = options->continuous;
-    upload->log = report_note;
+    upload->log = report_line;
     upload->pyroscope.password = take_secret(options, "PYPROF_PYROSCOPE_PASSWORD");
     upload->pyroscope.token = take_secret(options, "PYPROF_PYROSCOPE_TOKEN");
     if (!upload->cloud.api_url)
@@ -216,13 +216,12 @@ const struct argp destinations_argp = {
 static error_t parse_spool(int key, char *argument, struct argp_state *state)
 {
     struct destination_options *options = state->input;
-    struct pp_error error;
     if (key == KEY_SPOOL_DIR)
         options->upload.spool_dir = argument;
-    else if (key != KEY_SPOOL_SIZE)
+    else if (key == KEY_SPOOL_SIZE)
+        options->upload.spool_size = parse_size(argument, state);
+    else
         return ARGP_ERR_UNKNOWN;
-    else if (!pp_parse_size(argument, &options->upload.spool_size, &error))
-        argp_error(state, "--spool-size: %s", error.message);
     return 0;
 }
 
@@ -238,12 +237,6 @@ const struct argp spool_argp = {
         },
     .parser = parse_spool,
 };
-
-struct pp_uploader *destinations_start(const struct destination_options *options,
-                                       struct pp_error *error)
-{
-    return pp_uploader_start(&options->upload, error);
-}
 
 void destinations_drop(struct destination_options *options)
 {
