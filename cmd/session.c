@@ -99,9 +99,17 @@ char *session_title(const struct session *session)
 
 enum session_event session_wait(struct session *session, int fd, int timeout_ms)
 {
-    struct pollfd watched[] = {{session->signals, POLLIN, 0}, {fd, POLLIN, 0}};
+    return session_wait_either(session, fd, -1, timeout_ms);
+}
+
+enum session_event session_wait_either(struct session *session, int fd, int other_fd,
+                                       int timeout_ms)
+{
+    struct pollfd watched[] = {
+        {session->signals, POLLIN, 0}, {fd, POLLIN, 0}, {other_fd, POLLIN, 0}};
     poll(watched, PP_COUNT(watched), timeout_ms);
-    enum session_event event = watched[1].revents ? SESSION_READABLE : SESSION_TIMEOUT;
+    enum session_event event =
+        watched[1].revents || watched[2].revents ? SESSION_READABLE : SESSION_TIMEOUT;
     struct signalfd_siginfo signal;
     while (watched[0].revents && read(session->signals, &signal, sizeof signal) > 0) {
         if (signal.ssi_signo == SIGCHLD)

@@ -37,6 +37,8 @@ enum session_event { SESSION_TIMEOUT, SESSION_READABLE, SESSION_INTERRUPTED };
 /* Waits for `fd` or a signal to stop, which a launched command gets too. -1 is no timeout.
  * SESSION_TIMEOUT may come early. */
 enum session_event session_wait(struct session *session, int fd, int timeout_ms);
+enum session_event session_wait_either(struct session *session, int fd, int other_fd,
+                                       int timeout_ms);
 
 /* Whether no launched command is left within the timeout. Stop the sampler first: it reads the
  * command's last CPU time from the zombie, which this reaps. */

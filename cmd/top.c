@@ -171,7 +171,9 @@ static void watch_on_screen(struct top *top)
     for (;;) {
         draw(top);
         int timeout_ms = top->ended ? -1 : pp_milliseconds_until(due);
-        if (session_wait(&top->session, STDIN_FILENO, timeout_ms) == SESSION_INTERRUPTED)
+        int finished_fd = top->ended ? -1 : pp_sampler_finished_fd(top->sampler);
+        if (session_wait_either(&top->session, STDIN_FILENO, finished_fd, timeout_ms) ==
+            SESSION_INTERRUPTED)
             return;
         for (int key; (key = pp_screen_key()) != PP_KEY_NONE;) {
             key = isascii(key) ? tolower(key) : 0;
@@ -179,10 +181,10 @@ static void watch_on_screen(struct top *top)
                 return;
             obey(top, key);
         }
-        if (top->ended || pp_now() < due)
+        bool finished = sampler_has_finished(top);
+        if (top->ended || (pp_now() < due && !finished))
             continue;
         due = pp_now() + options->interval;
-        bool finished = sampler_has_finished(top);
         if (finished && (options->sampling.duration || !pp_sampler_quality(top->sampler).processes))
             return;
         if (finished || !top->paused)
