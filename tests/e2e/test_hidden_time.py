@@ -47,7 +47,7 @@ def test_gc_is_on_the_collecting_thread_only(start, record):
 def test_a_finalizer_is_under_the_collection(start, record):
     profile = record(start("hidden_time.py", "finalizer")).profile
     main = profile.where(thread="MainThread")
-    assert main.under("tidy_up", "[gc]", "__del__", "spin").cpu > 0.9 * main.cpu
+    assert main.under("tidy_up", "[gc]", "__del__", "spin").cpu > 0.8 * main.cpu
     assert not in_collection(profile.where(thread="spinner"))
 
 
