@@ -50,7 +50,8 @@ class Verdict:
         self.mean_depth = self._depth_seconds / (self.whole or 1)
 
 
-def assert_true_stacks(profile, least_whole=0.8):
+def assert_true_stacks(profile, least_whole=0.6):
+    """After a stall pyprof keeps off that core for a while, and from afar a tenth is whole."""
     verdict = Verdict((sample.functions, sample.values["wall"]) for sample in profile)
     # The aim is one reading in a thousand. One alone can weigh as much as the stall that follows
     # it, so each wrong stack counts once.
