@@ -62,8 +62,8 @@ static uint64_t bare_values(const struct pp_runtime *runtime, uint64_t object, c
     return pp_read(runtime->heap, values + layout->values.valid, &valid, 1) && valid ? values : 0;
 }
 
-bool pp_dict_open_attributes(const struct pp_runtime *runtime, uint64_t object,
-                             struct pp_dict *dict)
+/* Whether or not they have become a real dict yet. */
+static bool open_attributes(const struct pp_runtime *runtime, uint64_t object, struct pp_dict *dict)
 {
     const struct pp_layout *layout = &runtime->layout;
     const uint64_t type = pp_type_of(runtime, object);
@@ -191,13 +191,13 @@ uint64_t pp_dict_find_int(const struct pp_dict *dict, int64_t number)
 uint64_t pp_attribute_slot(const struct pp_runtime *runtime, uint64_t object, const char *name)
 {
     struct pp_dict dict;
-    return pp_dict_open_attributes(runtime, object, &dict) ? find_str(&dict, name) : 0;
+    return open_attributes(runtime, object, &dict) ? find_str(&dict, name) : 0;
 }
 
 uint64_t pp_attribute(const struct pp_runtime *runtime, uint64_t object, const char *name)
 {
     struct pp_dict dict;
-    return pp_dict_open_attributes(runtime, object, &dict) ? pp_dict_find_str(&dict, name) : 0;
+    return open_attributes(runtime, object, &dict) ? pp_dict_find_str(&dict, name) : 0;
 }
 
 uint64_t pp_module(const struct pp_runtime *runtime, uint64_t interpreter, const char *name)

@@ -18,11 +18,6 @@ struct pp_dict {
 
 bool pp_dict_open(const struct pp_runtime *runtime, uint64_t object, struct pp_dict *dict);
 
-/* The attributes of an instance or a module, whether or not they have become a real dict yet.
- * Those in __slots__ and those of its class are not among them. */
-bool pp_dict_open_attributes(const struct pp_runtime *runtime, uint64_t object,
-                             struct pp_dict *dict);
-
 /* Steps through the items in the order of their keys' insertion. Start with `position` at 0.
  * It gives up at a run of thousands of deleted ones. */
 bool pp_dict_next(const struct pp_dict *dict, uint64_t *position, uint64_t *key, uint64_t *value);
@@ -30,6 +25,7 @@ bool pp_dict_next(const struct pp_dict *dict, uint64_t *position, uint64_t *key,
 /* These go by hash, and take a few reads however large the dict is. */
 uint64_t pp_dict_find_str(const struct pp_dict *dict, const char *ascii);
 uint64_t pp_dict_find_int(const struct pp_dict *dict, int64_t number);
+/* Of an instance or a module. Those in __slots__ and those of its class are not found. */
 uint64_t pp_attribute(const struct pp_runtime *runtime, uint64_t object, const char *name);
 /* Where the attribute's value is kept, for a caller that wants to see whether it changes. */
 uint64_t pp_attribute_slot(const struct pp_runtime *runtime, uint64_t object, const char *name);

@@ -26,11 +26,6 @@ static bool derives_from(const struct pp_runtime *runtime, uint64_t type, enum p
     return flags & builtin;
 }
 
-bool pp_is_instance(const struct pp_runtime *runtime, uint64_t object, enum pp_builtin builtin)
-{
-    return derives_from(runtime, pp_type_of(runtime, object), builtin);
-}
-
 bool pp_read_header(const struct pp_runtime *runtime, uint64_t object, enum pp_builtin builtin,
                     struct pp_peek *header, size_t size)
 {

@@ -17,7 +17,6 @@ enum { PP_HEAP_TYPE = 1 << 9 }; /* Another bit: a class made at run time, which 
 
 /* 0 if unreadable. */
 uint64_t pp_type_of(const struct pp_runtime *runtime, uint64_t object);
-bool pp_is_instance(const struct pp_runtime *runtime, uint64_t object, enum pp_builtin builtin);
 
 /* Copies the first `size` bytes of an object and some more, if it is an instance of that type. */
 bool pp_read_header(const struct pp_runtime *runtime, uint64_t object, enum pp_builtin builtin,

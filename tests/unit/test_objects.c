@@ -33,7 +33,9 @@ TEST(an_object_of_another_type_or_past_the_limit_is_refused)
     assert_null(pp_read_bytes(runtime, bytes, 3, &size));
     PP_AUTO(pp_drop_memory) uint8_t *read = pp_read_bytes(runtime, bytes, 4, &size);
     assert_memory_equal(read, "abcd", 4);
-    assert_true(pp_is_instance(runtime, str, PP_STR) && !pp_is_instance(runtime, str, PP_DICT));
+    struct pp_peek header;
+    assert_true(pp_read_header(runtime, str, PP_STR, &header, runtime->layout.str.ascii_data));
+    assert_false(pp_read_header(runtime, str, PP_DICT, &header, runtime->layout.str.ascii_data));
     assert_true(pp_str_equals(runtime, str, "abcd") && !pp_str_equals(runtime, str, "abc"));
     fake_python_free(python);
 }

@@ -7,7 +7,7 @@ import {
   baseName,
   changeText,
   countText,
-  nanosecondsIn,
+  isTime,
   percentText,
   timeText,
   typeName,
@@ -70,7 +70,7 @@ function mainFacts(profile) {
   const sum = sumOf(profile.samples.values[index]);
   const change =
     profile.base && changeText(sum, sumOf(profile.base.values[index]) * profile.baseScale, type);
-  const cores = type.name === "cpu" && (sum * nanosecondsIn(type)) / profile.duration;
+  const cores = type.name === "cpu" && isTime(type) && sum / profile.duration;
   return [
     profile.duration > 0 && ["Duration", timeText(profile.duration)],
     [typeName(type), amountText(sum, type), change],

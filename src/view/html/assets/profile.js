@@ -3,6 +3,8 @@
 // Stacks are numbered depth first, so stack `s` and all that it calls are those from `s` up to
 // `end[s]`. Stack 0 is the root, and function 0 stands for it.
 
+import { isTime } from "./words.js";
+
 async function inflate(base64) {
   const text = atob(base64);
   const packed = new Uint8Array(text.length);
@@ -76,5 +78,5 @@ export const findType = (profile, name) => profile.types.findIndex((type) => typ
 // The values of one of pyprof's clocks, if the profile has it.
 export function clockValues(profile, name, samples = profile.samples) {
   const type = findType(profile, name);
-  return profile.types[type]?.unit === "nanoseconds" ? samples.values[type] : undefined;
+  return isTime(profile.types[type]) ? samples.values[type] : undefined;
 }

@@ -1,11 +1,5 @@
 // Numbers and names as a person reads them.
 
-const NANOSECONDS = new Map([
-  ["nanoseconds", 1],
-  ["microseconds", 1e3],
-  ["milliseconds", 1e6],
-  ["seconds", 1e9],
-]);
 const TYPE_NAMES = new Map([
   ["cpu", "CPU time"],
   ["wall", "Wall time"],
@@ -53,11 +47,12 @@ function bytesText(bytes) {
 const counts = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 export const countText = (count) => counts.format(count);
 
-export const nanosecondsIn = (type) => NANOSECONDS.get(type.unit);
+// pyprof turns every other unit of time into this one as it reads a profile.
+export const isTime = (type) => type?.unit === "nanoseconds";
 
 export function amountText(amount, type) {
   if (amount < 0) return `−${amountText(-amount, type)}`;
-  if (nanosecondsIn(type)) return timeText(amount * nanosecondsIn(type));
+  if (isTime(type)) return timeText(amount);
   if (type.unit === "bytes") return bytesText(amount);
   return ["", "count"].includes(type.unit)
     ? countText(amount)
