@@ -1,4 +1,5 @@
 #include "cmd/options/target.h"
+#include "base/pattern.h"
 
 #include <limits.h>
 #include <string.h>
@@ -48,7 +49,7 @@ static error_t parse_target(int key, char *argument, struct argp_state *state)
     case KEY_MATCH:
         if (target->match)
             argp_error(state, "--match is given twice; join the patterns with |");
-        if (!pp_sampler_check_match(argument, &error))
+        if (!pp_pattern_check(argument, &error))
             argp_error(state, "%s", error.message);
         target->match = argument;
         return 0;

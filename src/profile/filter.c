@@ -1,25 +1,13 @@
 #include "profile/filter.h"
 
-#include <regex.h>
-
 #include "base/containers.h"
-
-enum { REGEX_FLAGS = REG_EXTENDED | REG_NOSUB };
+#include "base/pattern.h"
 
 static bool check_patterns(const char **patterns, struct pp_error *error)
 {
-    PP_EACH (pattern, patterns) {
-        regex_t regex;
-        char fault[128];
-        int status = regcomp(&regex, *pattern, REGEX_FLAGS);
-        if (status) {
-            regerror(status, &regex, fault, sizeof fault);
-            return pp_fail(error, PP_ERROR_INPUT,
-                           "'%s' is no regular expression (%s); put \\ before special characters",
-                           *pattern, fault);
-        }
-        regfree(&regex);
-    }
+    PP_EACH (pattern, patterns)
+        if (!pp_pattern_check(*pattern, error))
+            return false;
     return true;
 }
 
@@ -54,7 +42,8 @@ static bool *match_strings(const struct pp_profile *profile, const char **patter
     PP_EACH (pattern, patterns) {
         regex_t regex;
         int64_t id;
-        if ((skip_ids && parse_number(*pattern, &id)) || regcomp(&regex, *pattern, REGEX_FLAGS))
+        if ((skip_ids && parse_number(*pattern, &id)) ||
+            !pp_pattern_compile(&regex, *pattern, &(struct pp_error){0}))
             continue;
         bool marker = is_marker(*pattern);
         for (pp_id string = 1; string < shlenu(profile->strings); string++) {

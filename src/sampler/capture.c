@@ -265,7 +265,7 @@ enum pp_capture_result pp_capture(struct pp_target *target, struct pp_thread *th
             stack = pp_stack_split_by_marker(profile, state, (size_t)boundary, PP_MARKER_GC);
         if (outcome == ROOT_END_ONLY) {
             stack = pp_stack_with_marker(profile, stack, PP_MARKER_UNREADABLE);
-            thread->switches_at_read = UINT64_MAX;
+            thread->switches_at_read = PP_FRAMES_LOST;
             target->check_due = 0;
             break;
         }

@@ -53,7 +53,7 @@ static struct pp_dump_scope *read_scopes(struct inspection *inspection,
                                          const struct pp_thread *thread)
 {
     struct pp_dump_scope *scopes = NULL;
-    if (thread->switches_at_read == UINT64_MAX) /* Its frames moved while they were read. */
+    if (pp_has_lost_frames(thread))
         return NULL;
     for (ptrdiff_t i = arrlen(thread->states); i--;) {
         const struct pp_frames *frames = &thread->states[i]->frames;

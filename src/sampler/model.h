@@ -1,6 +1,7 @@
 /* What the sampler knows about a process and its threads. Private to this folder. */
 #pragma once
 
+#include "base/containers.h"
 #include "native/interleave.h"
 #include "proc/page_cache.h"
 #include "proc/stop.h"
@@ -119,9 +120,9 @@ struct pp_thread {
     unsigned checks_left_out;
     int64_t observed_round;
 
-    pp_id stack; /* Its Python frames, or 0 if they are to be read again. */
-    uint64_t switches_at_read;
-    bool runs_python; /* As of that read, as are the next two. */
+    pp_id stack;               /* Its Python frames, or 0 if they are to be read again. */
+    uint64_t switches_at_read; /* Of the GIL, or PP_FRAMES_LOST. */
+    bool runs_python;          /* As of that read, as are the next two. */
     int core;
     struct pp_collection collection; /* Running only if its innermost frame is in it. */
     bool was_collecting;
@@ -145,6 +146,14 @@ struct pp_thread {
         } asleep;
     } native;
 };
+
+/* They moved while they were read. No GIL gets to this count, so they are read again. */
+#define PP_FRAMES_LOST UINT64_MAX
+
+static inline bool pp_has_lost_frames(const struct pp_thread *thread)
+{
+    return thread->switches_at_read == PP_FRAMES_LOST;
+}
 
 struct pp_target {
     struct pp_context *context;
@@ -200,6 +209,11 @@ struct pp_target {
     bool switched_since_audit;
     int64_t looked_round, previous_round;
 };
+
+static inline bool pp_target_is_idle(const struct pp_target *target)
+{
+    return !arrlen(target->hot);
+}
 
 /* A late tick lands where the target next enters the scheduler, so its sighting counts for less. */
 enum { PP_DOUBTFUL_WEIGHT_DIVISOR = 8 };

@@ -83,8 +83,8 @@ static pp_id take_python_frame(struct pp_profile *profile, struct pp_native *nat
 static bool next_is_marker(const struct pp_profile *profile, const struct pp_native *native)
 {
     pp_id location = profile->stacks[arrlast(native->python)].key.location;
-    struct pp_function function = profile->functions[profile->locations[location].key.function].key;
-    return !function.file && *pp_profile_text(profile, function.name) == '[';
+    const struct pp_function *function = pp_function_at(profile, location);
+    return !function->file && *pp_profile_text(profile, function->name) == '[';
 }
 
 /* The thread's frames must be those of the instant of the native stack. */
@@ -93,7 +93,7 @@ static pp_id merge(struct pp_target *target, const struct pp_thread *thread, enu
     struct pp_native *native = &target->context->native;
     struct pp_profile *profile = target->context->ledger.profile;
     /* Native frames leave half of the room to Python's. */
-    if (thread->switches_at_read == UINT64_MAX || hmlen(profile->stacks) >= PP_MAX_STACKS / 2)
+    if (pp_has_lost_frames(thread) || hmlen(profile->stacks) >= PP_MAX_STACKS / 2)
         return thread->stack;
     PP_CLEAR(native->pieces);
     PP_EACH (watched, thread->states)

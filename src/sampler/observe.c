@@ -96,17 +96,12 @@ static enum pp_state find_state(struct pp_target *target, struct pp_thread *thre
     return state;
 }
 
-static bool has_lost_frames(const struct pp_thread *thread)
-{
-    return thread->switches_at_read == UINT64_MAX;
-}
-
 /* A thread that moved while it was read may have come to rest since. Nothing would have it read
  * again until it next runs, so its whole sleep would be unreadable. */
 static enum pp_state read_again_at_rest(struct pp_target *target, struct pp_thread *thread,
                                         enum pp_state state, int64_t now)
 {
-    for (int i = 0; i < READS_AT_REST && has_lost_frames(thread) && state != PP_STATE_RUNNING;
+    for (int i = 0; i < READS_AT_REST && pp_has_lost_frames(thread) && state != PP_STATE_RUNNING;
          i++) {
         pp_capture(target, thread, true, now);
         state = pp_activity_state(target, thread, thread->runs_python);
@@ -169,7 +164,7 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
     if (target->context->may_stop)
         stack = pp_native_stack(target, thread, state, assumed || asleep, moment);
     target->context->quality.unreachable_ticks =
-        has_lost_frames(thread) ? unreachable_if_lost : unreachable_before;
+        pp_has_lost_frames(thread) ? unreachable_if_lost : unreachable_before;
     enter(target, thread, stack, state, &weighted);
 
     if (thread->runs_python && state <= PP_STATE_RUNNABLE) {

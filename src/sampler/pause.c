@@ -156,7 +156,7 @@ bool pp_pause_read_sleeper(struct pp_target *target, struct pp_thread *thread, i
 bool pp_pause_is_needed(struct pp_target *target, const struct pp_thread *thread)
 {
     struct pp_guest *guest = &target->context->guest;
-    return thread->runs_python && (target->coarse_clock || thread->switches_at_read == UINT64_MAX ||
+    return thread->runs_python && (target->coarse_clock || pp_has_lost_frames(thread) ||
                                    (thread->core != sched_getcpu() &&
                                     !pp_guest_may_visit(guest, thread->core, thread->task.tid)));
 }

@@ -105,7 +105,7 @@ static void look(struct pp_rounds *rounds, const struct pp_visit *visit, bool do
     moment.weight /= doubtful ? PP_DOUBTFUL_WEIGHT_DIVISOR : 1;
     if (!member->target->gone)
         pp_tick(member->target, visit->core, moment);
-    bool idle = pp_tick_is_idle(member->target);
+    bool idle = pp_target_is_idle(member->target);
     rounds->scout.family_ran |= !idle;
     pp_pace_looked(&member->pace, &member->moment, period, idle, rounds->idle_load);
     member->pace.spent += pp_now() - now;

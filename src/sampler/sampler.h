@@ -34,9 +34,6 @@ struct pp_sampler_options {
     struct pp_cgroups *cgroups; /* If set, is told of each attach and detach. */
 };
 
-/* Whether the text can be a `match`, for a command to refuse it before it does anything else. */
-bool pp_sampler_check_match(const char *match, struct pp_error *error);
-
 struct pp_sampler;
 
 /* Attaches and starts. The new threads inherit the caller's signal mask. Only they change their

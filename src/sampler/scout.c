@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/pattern.h"
 #include "native/imports.h"
 #include "proc/containers/cgroups.h"
 #include "profile/merge.h"
@@ -221,29 +222,9 @@ int64_t pp_scout_work(struct pp_scout *scout, int64_t now)
     return MIN(census_due, scout->attempts_due);
 }
 
-static bool compile_match(regex_t *pattern, const char *match, struct pp_error *error)
-{
-    int status = regcomp(pattern, match, REG_EXTENDED | REG_NOSUB);
-    if (!status)
-        return true;
-    char reason[128];
-    regerror(status, pattern, reason, sizeof reason);
-    return pp_fail(error, PP_ERROR_INPUT, "--match needs a POSIX extended regular expression: %s",
-                   reason);
-}
-
-bool pp_sampler_check_match(const char *match, struct pp_error *error)
-{
-    regex_t pattern;
-    if (!compile_match(&pattern, match, error))
-        return false;
-    regfree(&pattern);
-    return true;
-}
-
 static bool compile_pattern(struct pp_scout *scout, struct pp_error *error)
 {
-    if (!compile_match(&scout->pattern, scout->options.match, error)) {
+    if (!pp_pattern_compile(&scout->pattern, scout->options.match, error)) {
         scout->options.match = NULL;
         return false;
     }
@@ -309,9 +290,7 @@ void pp_scout_detach(struct pp_scout *scout, struct pp_member *member, int64_t t
         pp_cgroups_leave(scout->options.cgroups, member->pid);
     member->first_seen = member->attempt_due = scout->attempts_due = time;
     member->cpu_at_attempt = -1;
-    for (ptrdiff_t i = arrlen(scout->attached); i--;)
-        if (scout->attached[i] == member)
-            arrdelswap(scout->attached, i);
+    PP_REMOVE(scout->attached, member);
 }
 
 void pp_scout_renew(struct pp_scout *scout)

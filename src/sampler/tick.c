@@ -235,11 +235,6 @@ void pp_tick(struct pp_target *target, int core, struct pp_moment moment)
         retire_threads(target, pp_moment_last_known(&moment));
 }
 
-bool pp_tick_is_idle(const struct pp_target *target)
-{
-    return !arrlen(target->hot);
-}
-
 void pp_tick_list_cores(const struct pp_target *target, int **cores)
 {
     ptrdiff_t before = arrlen(*cores);
@@ -249,7 +244,7 @@ void pp_tick_list_cores(const struct pp_target *target, int **cores)
                 arrput(*cores, (*thread)->home);
     }
     if (arrlen(*cores) == before)
-        arrput(*cores, target->parallel || pp_tick_is_idle(target) ? PP_NO_CORE : target->home);
+        arrput(*cores, target->parallel || pp_target_is_idle(target) ? PP_NO_CORE : target->home);
 }
 
 /* Clocks first, and quickly, so that all of them start at about the same time. */

@@ -12,7 +12,5 @@ void pp_tick_list_cores(const struct pp_target *target, int **cores);
 /* `core` is the one for which this tick is meant. Sets `gone` if the program has ended. */
 void pp_tick(struct pp_target *target, int core, struct pp_moment moment);
 
-bool pp_tick_is_idle(const struct pp_target *target);
-
 /* Reads the threads' clocks alone, until they explain `process_cpu`. */
 void pp_tick_last(struct pp_target *target, int64_t process_cpu, int64_t time);

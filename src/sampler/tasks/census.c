@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "sampler/stacks.h"
-#include "sampler/tick.h"
 
 #define IMPORT_CHECK_INTERVAL (20 * PP_MILLISECOND)
 
@@ -99,7 +98,7 @@ static void search(struct pp_tasks *tasks, struct pp_task_source *source, int64_
     const struct pp_runtime *runtime = &tasks->target->runtime;
     bool first = !registry->helpers;
     /* A target that has gone to sleep gets no further lap. */
-    if (now >= source->locate_due || (first && pp_tick_is_idle(tasks->target))) {
+    if (now >= source->locate_due || (first && pp_target_is_idle(tasks->target))) {
         bool imported = pp_task_registry_locate(registry, runtime, source->interpreter);
         source->locate_due = now + (imported && !first ? PP_SECOND : IMPORT_CHECK_INTERVAL);
     }

@@ -7,7 +7,6 @@
 #include "sampler/stacks.h"
 #include "sampler/tasks/capture.h"
 #include "sampler/tasks/census.h"
-#include "sampler/tick.h"
 
 #define DEFAULT_PERIOD (10 * PP_MILLISECOND)
 #define MAX_CREDIT (3 * PP_MILLISECOND)
@@ -180,7 +179,7 @@ static void run_lane(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t 
 static bool rests(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t now)
 {
     bool still = !arrlen(lane->queue) && lane->target_cpu == tasks->target->known_cpu &&
-                 pp_tick_is_idle(tasks->target);
+                 pp_target_is_idle(tasks->target);
     if (still)
         lane->still_until = now;
     return still;
