@@ -216,6 +216,19 @@ static size_t count_unchanged(struct walk *walk)
     return frames->epoch == walk->codes->epoch ? count : 0;
 }
 
+/* Before 3.11 a frame saves the height of its value stack when it yields, and while it is traced.
+ * A generator that has yielded has no caller, so its chain ends early and looks complete. */
+static bool has_yielded(struct walk *walk, const struct pp_raw_frame *frame)
+{
+    enum { GENERATOR_FLAGS = 0x20 | 0x80 | 0x200 }; /* In co_flags, with those of `async def`. */
+    const struct pp_layout *layout = walk->layout;
+    const uint8_t *bytes = pp_snapshot_view(walk->snapshot, frame->address, frame_extent(layout));
+    bool saved = bytes && (pp_has(layout->await.top) ? pp_u64_at(bytes, layout->await.top) != 0
+                                                     : pp_i32_at(bytes, layout->await.depth) >= 0);
+    uint64_t flags = frame->code + (uint64_t)layout->locals.flags;
+    return saved && pp_read_word(walk->codes->runtime->heap, flags) & GENERATOR_FLAGS;
+}
+
 /* Judges the chain from `leaf`, and leaves its changed frames in `resolved`. */
 static enum verdict examine(struct walk *walk, uint64_t leaf)
 {
@@ -223,6 +236,9 @@ static enum verdict examine(struct walk *walk, uint64_t leaf)
     if (!follow_chain(walk, leaf))
         return BROKEN;
     size_t length = arrlenu(walker->chain);
+    if (!pp_has(walk->layout->frame.owner) && length && !walk->truncated &&
+        has_yielded(walk, &walker->chain[length - 1]))
+        return BROKEN;
     walk->unchanged = count_unchanged(walk);
     uint64_t floor = walk->unchanged ? walk->frames->items[walk->unchanged - 1].floor : 0;
     bool regular = true;

@@ -68,3 +68,12 @@ def test_a_thread_that_falls_asleep_while_it_is_read_is_read_again(start, record
     asleep = profile.where(state="blocked")
     assert asleep.under("root").wall > 0
     assert asleep.under("[unreadable]").wall < 0.002 * asleep.wall, asleep
+
+
+@pytest.mark.two_cores
+@pytest.mark.parametrize("python", ["3.8", "3.9", "3.10"], indirect=True)
+def test_a_generator_that_has_just_yielded_is_no_root(start, record):
+    ours, theirs = kernel.CORES[:2]
+    target = start("chains.py", "generators", prefix=on_cores(theirs))
+    profile = record(target, rate=10000, cpu_seconds=0.5, prefix=on_cores(ours)).profile
+    assert {s.functions[0] for s in profile} - {"[unreadable]", "[unsampled]"} == {"<module>"}
