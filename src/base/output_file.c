@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +12,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/resource.h"
+
+static const char MOVED[] = "it has been moved or deleted; choose another name";
 
 struct pp_output_file {
     char *name;          /* As the user knows it. */
@@ -95,20 +98,34 @@ static bool names_file(const char *path, const struct stat *file)
     return path && !lstat(path, &found) && pp_same_file(&found, file);
 }
 
+/* Follows the name's links to `destination`. Unlike realpath and the kernel, this does not let one
+ * user aim another's output, as root's often is, at a file of a third. */
+static bool follow_links(struct pp_output_file *file, uid_t files_owner, struct pp_error *error)
+{
+    enum { MAX_LINKS = 40 };
+    file->destination = pp_strdup(file->name);
+    for (int links = 0; links < MAX_LINKS; links++) {
+        PP_AUTO(pp_drop_fd) int link = open(file->destination, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        struct stat status;
+        char text[PATH_MAX] = "";
+        if (link < 0 || fstat(link, &status) || readlinkat(link, "", text, sizeof text - 1) < 0)
+            break;
+        if (status.st_uid && status.st_uid != geteuid() && status.st_uid != files_owner)
+            return refuse(file, "it is another user's link; name the file itself", error);
+        char *next = *text == '/' ? pp_strdup(text) : sibling(file->destination, text);
+        free(file->destination);
+        file->destination = next;
+    }
+    return true;
+}
+
 /* Finds now what would make the final rename fail. */
 static bool prepare_replacement(struct pp_output_file *file, const struct stat *older,
                                 struct pp_error *error)
 {
     struct stat found;
-    file->destination = realpath(file->name, NULL);
-    /* realpath, unlike stat, follows a link that another user has just planted in /tmp, and takes
-     * /proc/PID/root for our own root. */
-    if (!names_file(file->destination, older)) {
-        free(file->destination);
-        file->destination = pp_strdup(file->name);
-    }
     if (!names_file(file->destination, older))
-        return refuse(file, "it has been moved or deleted; choose another name", error);
+        return refuse(file, MOVED, error);
     if (eaccess(file->destination, W_OK))
         return fail_with_errno(file, error);
 
@@ -124,12 +141,17 @@ static bool prepare_replacement(struct pp_output_file *file, const struct stat *
     return check_folder(file, error);
 }
 
-static bool prepare_in_place(struct pp_output_file *file, bool binary, struct pp_error *error)
+/* `checked` is the file that the name led to a moment ago, or NULL for standard output. */
+static bool prepare_in_place(struct pp_output_file *file, const struct stat *checked, bool binary,
+                             struct pp_error *error)
 {
     int fd = file->is_stdout ? STDOUT_FILENO : open(file->name, O_WRONLY | O_NOCTTY | O_CLOEXEC);
     if (fd < 0)
         return fail_with_errno(file, error);
     file->in_place = fd;
+    struct stat opened;
+    if (checked && (fstat(fd, &opened) || !pp_same_file(&opened, checked)))
+        return refuse(file, MOVED, error);
     int flags = fcntl(fd, F_GETFL);
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
         return refuse(file, "it is not open for writing", error);
@@ -144,7 +166,7 @@ static bool prepare(struct pp_output_file *file, bool binary, struct pp_error *e
 {
     struct stat status, standard_output;
     if (file->is_stdout)
-        return prepare_in_place(file, binary, error);
+        return prepare_in_place(file, NULL, binary, error);
     if (!*file->name)
         return pp_fail(error, PP_ERROR_INPUT, "the output's name is empty");
     if (stat(file->name, &status)) {
@@ -158,8 +180,16 @@ static bool prepare(struct pp_output_file *file, bool binary, struct pp_error *e
     /* /dev/stdout may lead to a regular file, which whoever redirected us still holds open. */
     file->is_stdout = !fstat(STDOUT_FILENO, &standard_output) &&
                       pp_same_file(&status, &standard_output) && !S_ISCHR(status.st_mode);
-    return S_ISREG(status.st_mode) && !file->is_stdout ? prepare_replacement(file, &status, error)
-                                                       : prepare_in_place(file, binary, error);
+    if (!file->is_stdout && !follow_links(file, status.st_uid, error))
+        return false;
+    if (S_ISREG(status.st_mode) && !file->is_stdout)
+        return prepare_replacement(file, &status, error);
+    /* A link may have come and gone meanwhile. That to a pipe or a terminal can lead to no name. */
+    if (S_ISBLK(status.st_mode) && !file->is_stdout && !names_file(file->destination, &status))
+        return refuse(file, MOVED, error);
+    free(file->destination);
+    file->destination = NULL;
+    return prepare_in_place(file, &status, binary, error);
 }
 
 struct pp_output_file *pp_output_file_open(const char *path, bool binary, struct pp_error *error)

@@ -104,3 +104,17 @@ def test_a_full_disk_leaves_the_older_file_whole(start, spawn, pyprof, folder):
     assert os.strerror(errno.ENOSPC) in run.errors
     assert (disk / "out.pb.gz").read_text() == "an older profile"
     assert sorted(os.listdir(disk)) == ["filler", "out.pb.gz"]
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("name", ["planted.folded", "ours.folded", "device.folded"])
+def test_another_users_link_is_not_followed(start, pyprof, folder, name):
+    (folder / "precious").write_text("kept")
+    for link, destination in ("planted.folded", "precious"), ("device.folded", "/dev/null"):
+        (folder / link).symlink_to(destination)
+        os.lchown(folder / link, 4321, 4321)
+    (folder / "ours.folded").symlink_to("planted.folded")
+    target = start("situations.py", "sleeping")
+    run = pyprof("record", "--pid", target.pid, "-d", "10ms", "-o", name).finish()
+    assert run.returncode and "another user's link" in run.errors
+    assert (folder / "precious").read_text() == "kept"
