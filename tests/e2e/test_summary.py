@@ -96,3 +96,9 @@ def test_names_cannot_control_the_terminal(start, record):
     summary = record(start("stacks.py", "hostile_name"), seconds=0.3).summary
     assert "name" in line_with("evil", summary)
     assert "\x1b" not in summary and "\x07" not in summary
+
+
+def test_idle_processes_do_not_hide_a_busy_gil(start, record):
+    target = start("families.py", "spinner_with_idle_children")
+    share = rf"held for .* \(([\d.]+)% of the time\) in process {target.pid}, the busiest"
+    assert float(re.search(share, record(target).summary)[1]) > 60

@@ -1,5 +1,6 @@
 #include "view/summary/interpreter.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "base/containers.h"
@@ -9,12 +10,29 @@
 enum { HOLDER_ROWS = 4 };
 static const double NOTABLE_SHARE = 0.01;
 
-static bool is_main_thread(const struct pp_profile *profile, size_t sample)
+/* A mean over all processes would let an idle master hide a worker's saturated GIL. */
+static void find_busiest_gil(const struct pp_profile *profile, struct pp_interpreter_times *times)
 {
-    pp_id labels = profile->samples[sample].key.labels;
-    const struct pp_label *pid = pp_profile_find_label(profile, labels, "pid");
-    const struct pp_label *tid = pp_profile_find_label(profile, labels, "tid");
-    return pid && tid && pid->number == tid->number;
+    struct pp_gil_use *uses = NULL;
+    for (size_t i = 0; i < hmlenu(profile->samples); i++) {
+        pp_id labels = profile->samples[i].key.labels;
+        const struct pp_label *pid = pp_profile_find_label(profile, labels, "pid");
+        const struct pp_label *tid = pp_profile_find_label(profile, labels, "tid");
+        if (!pid)
+            continue;
+        struct pp_gil_use use = hmgets(uses, pid->number);
+        int64_t wall = pp_profile_values(profile, i)[PP_VALUE_WALL];
+        use.key = pid->number;
+        use.lifetime += tid && tid->number == pid->number ? wall : 0;
+        use.held += *pp_sample_label(profile, i, "gil") ? wall : 0;
+        hmputs(uses, use);
+        if (use.key == times->busiest.key || use.held > times->busiest.held)
+            times->busiest = use;
+    }
+    /* Subinterpreters can each have a GIL. */
+    times->busiest.lifetime = MAX(times->busiest.lifetime, times->busiest.held);
+    times->several_processes = hmlen(uses) > 1;
+    hmfree(uses);
 }
 
 struct pp_interpreter_times pp_interpreter_times(const struct pp_profile *profile)
@@ -31,13 +49,10 @@ struct pp_interpreter_times pp_interpreter_times(const struct pp_profile *profil
         const int64_t *values = pp_profile_values(profile, i);
         times.cpu += values[PP_VALUE_CPU];
         times.gc_cpu += collecting[profile->samples[i].key.stack] ? values[PP_VALUE_CPU] : 0;
-        times.lifetime += is_main_thread(profile, i) ? values[PP_VALUE_WALL] : 0;
-        times.gil_held += *pp_sample_label(profile, i, "gil") ? values[PP_VALUE_WALL] : 0;
         times.gil_wait +=
             !strcmp(pp_sample_label(profile, i, "state"), "gil") ? values[PP_VALUE_WALL] : 0;
     }
-    /* Subinterpreters can each have a GIL. */
-    times.lifetime = MAX(times.lifetime, times.gil_held);
+    find_busiest_gil(profile, &times);
     return times;
 }
 
@@ -69,8 +84,9 @@ void pp_interpreter_summary_print(const struct pp_console *console,
 {
     struct pp_interpreter_times times = pp_interpreter_times(profile);
     bool collects = is_notable(times.gc_cpu, times.cpu);
-    bool holds = is_notable(times.gil_held, times.lifetime);
-    bool waits = times.lifetime && is_notable(times.gil_wait, times.lifetime);
+    const struct pp_gil_use *gil = &times.busiest;
+    bool holds = is_notable(gil->held, gil->lifetime);
+    bool waits = gil->lifetime && is_notable(times.gil_wait, gil->lifetime);
     if (collects || holds || waits)
         fputc('\n', console->out);
     if (collects)
@@ -79,10 +95,12 @@ void pp_interpreter_summary_print(const struct pp_console *console,
     if (!holds && !waits)
         return;
     fprintf(console->out, "The GIL was held for %s (%.1f%% of the time)",
-            pp_time_text(times.gil_held).text,
-            100.0 * (double)times.gil_held / (double)times.lifetime);
+            pp_time_text(gil->held).text, 100.0 * (double)gil->held / (double)gil->lifetime);
+    if (times.several_processes)
+        fprintf(console->out, " in process %" PRId64 ", the busiest", gil->key);
     if (times.gil_wait)
-        fprintf(console->out, "; threads waited %s for it", pp_time_text(times.gil_wait).text);
+        fprintf(console->out, "; threads waited %s %s", pp_time_text(times.gil_wait).text,
+                times.several_processes ? "in all" : "for it");
     fputs(".\n", console->out);
     if (waits)
         print_holders(console, profile);

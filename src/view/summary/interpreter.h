@@ -4,9 +4,15 @@
 #include "profile/profile.h"
 #include "view/console.h"
 
+struct pp_gil_use {
+    int64_t key; /* A process's id. */
+    int64_t held, lifetime;
+};
+
 struct pp_interpreter_times {
-    int64_t lifetime; /* Of the processes, added up: the most that their GILs can be held. */
-    int64_t gil_held, gil_wait;
+    struct pp_gil_use busiest;
+    bool several_processes;
+    int64_t gil_wait;
     int64_t gc_cpu, cpu;
 };
 

@@ -118,7 +118,7 @@ static void print_heading(const struct pp_live *live, FILE *out, const char *tit
     fprintf(out,
             "CPU %.0f%% of a core   GIL held %.0f%%, %.1f threads waiting   GC %.1f%% of CPU\n",
             pp_percent((double)times.cpu, (double)window->duration),
-            pp_percent((double)times.gil_held, (double)times.lifetime),
+            pp_percent((double)times.busiest.held, (double)times.busiest.lifetime),
             pp_percent((double)times.gil_wait, (double)window->duration) / 100,
             pp_percent((double)times.gc_cpu, (double)times.cpu));
     print_threads(out, window);

@@ -23,6 +23,16 @@ def short_children(count):
     afterwards()
 
 
+def spinner_with_idle_children():
+    for _ in range(3):
+        if not os.fork():
+            allow_profiling()
+            park()
+    ready()
+    while True:
+        burn(1)
+
+
 def afterwards():
     park()
 
