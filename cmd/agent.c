@@ -173,7 +173,7 @@ static int run(int argc, char **argv)
     PP_AUTO(pp_drop_memory) char *token = NULL;
     bool usable = !options.agent.listen || pp_gate_find_token(options.token_file, &token, &error);
     options.agent.token = token;
-    unsetenv(PP_TOKEN_VARIABLE); /* A command is not to inherit it. */
+    session_forget_secrets();
 
     struct pp_launch launch = {0};
     char **command = options.target.command;

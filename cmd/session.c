@@ -8,9 +8,17 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "agent/server/gate.h"
 #include "base/clock.h"
 #include "base/resource.h"
 #include "cmd/messages.h"
+
+void session_forget_secrets(void)
+{
+    unsetenv("PYPROF_PYROSCOPE_PASSWORD");
+    unsetenv("PYPROF_PYROSCOPE_TOKEN");
+    unsetenv(PP_TOKEN_VARIABLE);
+}
 
 /* Dispositions stay as they are, for a launched command to inherit. A blocked signal is delivered
  * even if it is ignored, as SIGINT is in a script's background job. */
@@ -55,6 +63,7 @@ int session_begin(struct session *session, const struct target_options *target,
         return report_error(&error);
     }
     if (target->command) {
+        session_forget_secrets();
         struct pp_launch_options options = {target->command, &session->inherited_mask,
                                             stdout_is_taken};
         if (!pp_launch_start(&session->launch, &options, &error)) {

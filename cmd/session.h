@@ -32,6 +32,9 @@ struct pp_sampler_options session_sampler_options(const struct session *session,
  * since pages get shared and arguments can be secret. */
 char *session_title(const struct session *session);
 
+/* Takes them out of the environment, which a launched command inherits. */
+void session_forget_secrets(void);
+
 enum session_event { SESSION_TIMEOUT, SESSION_READABLE, SESSION_INTERRUPTED };
 
 /* Waits for `fd` or a signal to stop, which a launched command gets too. -1 is no timeout.

@@ -76,22 +76,14 @@ static const char *from_variables(struct destination_options *options, const cha
     return value ? value : trimmed(options, getenv(second));
 }
 
-/* A launched command is not to inherit it. */
-static const char *take_secret(struct destination_options *options, const char *variable)
-{
-    const char *secret = trimmed(options, getenv(variable));
-    unsetenv(variable);
-    return secret;
-}
-
 static void complete(struct argp_state *state)
 {
     struct destination_options *options = state->input;
     struct pp_upload_options *upload = &options->upload;
     upload->spool = upload->cloud.online = options->continuous;
     upload->log = report_line;
-    upload->pyroscope.password = take_secret(options, "PYPROF_PYROSCOPE_PASSWORD");
-    upload->pyroscope.token = take_secret(options, "PYPROF_PYROSCOPE_TOKEN");
+    upload->pyroscope.password = trimmed(options, getenv("PYPROF_PYROSCOPE_PASSWORD"));
+    upload->pyroscope.token = trimmed(options, getenv("PYPROF_PYROSCOPE_TOKEN"));
     if (!upload->cloud.api_url)
         upload->cloud.api_url = trimmed(options, getenv("PYPROF_CLOUD_API_URL"));
     if (!upload->cloud.token_url)

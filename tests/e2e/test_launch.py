@@ -79,3 +79,12 @@ def test_a_shell_may_exec_it(pyprof, program, written):
     command = ["sh", "-c", 'sleep 0.1; exec "$@"', "sh", *program("commands.py", "exit_with", 0)]
     pyprof("record", "-o", "out.pb.gz", "--", *command).succeed()
     assert written().under("work")
+
+
+@pytest.mark.parametrize("command", ["record", "dump", "top"])
+def test_no_command_passes_on_a_secret(pyprof, folder, command):
+    names = "PYPROF_PYROSCOPE_TOKEN", "PYPROF_PYROSCOPE_PASSWORD", "PYPROF_LISTEN_TOKEN"
+    env = {**dict.fromkeys(names, "hush"), "OTHER": "kept"}
+    pyprof(command, "--", "sh", "-c", "env >inherited", env=env).finish()
+    inherited = (folder / "inherited").read_text()
+    assert "OTHER=kept" in inherited and "hush" not in inherited
