@@ -75,10 +75,11 @@ bool pp_parse_size(const char *text, int64_t *size, struct pp_error *error)
 {
     double number;
     const char *rest = take_number(text, &number);
-    double bytes = rest ? number * (double)parse_size_unit(rest) : 0;
+    /* Were a bare number bytes, a forgotten M would have every older profile deleted. */
+    double bytes = rest && *rest ? number * (double)parse_size_unit(rest) : 0;
     if (!(bytes >= 1) || bytes > (double)(INT64_C(1) << 60))
         return pp_fail(error, PP_ERROR_INPUT,
-                       "'%s' is not a size; give bytes, or a unit (500K, 256M, 2G)", text);
+                       "'%s' is not a size; give a number and its unit (500K, 256M, 2G)", text);
     *size = (int64_t)bytes;
     return true;
 }

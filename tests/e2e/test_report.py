@@ -251,6 +251,7 @@ def test_a_bad_file_is_named_with_its_fault(pyprof, folder, cause):
         ("vacant", 1, "no file in vacant"),
         ("a.pb.gz --type heap", 1, "cpu, wall"),
         ("a.pb.gz --function (", 2, "no regular expression"),
+        (r"a.pb.gz --function a\d", 2, "write [0-9]"),
         ("a.pb.gz --label state", 2, "KEY=VALUE"),
         ("a.pb.gz --base a.pb.gz -o x.folded", 2, "cannot show a comparison"),
         ("a.pb.gz cycles.pb.gz", 1, "gives cpu in cycles"),

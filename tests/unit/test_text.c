@@ -99,7 +99,7 @@ TEST(parses_sizes)
     const struct {
         const char *text;
         int64_t size;
-    } cases[] = {{"1", 1},
+    } cases[] = {{"256", 0},
                  {"4096B", 4096},
                  {"500k", 500 << 10},
                  {" 256 MiB\r\n", 256 << 20},
