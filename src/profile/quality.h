@@ -22,6 +22,7 @@ struct pp_quality {
 
     char left_out[768]; /* Why a process that may be Python is not sampled, if there is one. */
 
+    bool real_time;          /* The sampler has that priority. */
     bool rate_lowered;       /* To keep within the cost limit. The weights are still right. */
     bool cores_out_of_reach; /* The target may run on a core that pyprof may not. */
     bool coarse_cpu_clock;   /* The kernel has no schedstat, so CPU time comes in 10 ms steps. */

@@ -197,6 +197,7 @@ static void review_costs(struct pp_rounds *rounds, int64_t now)
         context->quality.rate_lowered |= pace->stride > 1;
     }
     context->quality.own_cpu = own_cpu;
+    context->quality.real_time = context->guest.real_time;
     rounds->reviewed_at = now;
 }
 

@@ -179,9 +179,11 @@ static void note_quality(const struct pp_console *console, int *notes,
     if (telling && late > NOTABLE_SHARE)
         NOTE(console, notes,
              "%" PRId64 " of %" PRId64 " samples of running code came late, as pyprof waited for "
-             "a core. The CPU total is right, but the functions' shares may be biased. Give pyprof "
-             "CAP_SYS_NICE or a larger CPU request.",
-             quality->late_ticks, quality->busy_ticks);
+             "a core. The CPU total is right, but the functions' shares may be biased. %s",
+             quality->late_ticks, quality->busy_ticks,
+             quality->real_time
+                 ? "Even real-time priority did not help; record when the host is less busy."
+                 : "Give pyprof CAP_SYS_NICE or a larger CPU request, and run it without nice.");
     if (unreachable >= 0.01)
         NOTE(console, notes,
              "%" PRId64 " of %" PRId64 " samples of running code lost frames, as the thread was on "
