@@ -301,13 +301,8 @@ void measure_callback(void)
     OFFSET(callback.builtin_self, PyCFunctionObject, m_self);
     OFFSET(callback.globals, PyFunctionObject, func_globals);
     OFFSET(callback.closure, PyFunctionObject, func_closure);
-    OFFSET(callback.cell_value, PyCellObject, ob_ref);
     VALUE(callback.partial_function, WORDS(0)); /* Modules/_functoolsmodule.c */
     VALUE(callback.partial_arguments, WORDS(1));
-    OFFSET(callback.tuple_items, PyTupleObject, ob_item);
-    OFFSET(callback.list_items, PyListObject, ob_item);
-    OFFSET(set.mask, PySetObject, mask);
-    OFFSET(set.table, PySetObject, table);
 }
 
 void measure_code(void)

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "proc/task.h"
+#include "proc/os_thread.h"
 
 struct pp_census {
     int proc, loadavg;

@@ -12,8 +12,8 @@
 #include "base/containers.h"
 #include "proc/access.h"
 #include "proc/file_memory.h"
+#include "proc/os_thread.h"
 #include "proc/procfs.h"
-#include "proc/task.h"
 
 /* The kernel's PF_EXITING, PF_FORKNOEXEC and PF_KTHREAD. */
 enum { TASK_EXITING = 0x4, TASK_FORKED = 0x40, TASK_KERNEL = 0x200000 };
@@ -21,13 +21,13 @@ enum { TASK_EXITING = 0x4, TASK_FORKED = 0x40, TASK_KERNEL = 0x200000 };
 /* A thread that is gone reads as exiting. Our own lack of descriptors says nothing about it. */
 static unsigned thread_flags(const struct pp_process *process, pid_t thread)
 {
-    struct pp_task task = pp_task_of(process->directory, thread);
+    struct pp_os_thread os = pp_os_thread_of(process->directory, thread);
     struct pp_stat stat;
     errno = 0;
-    if (!pp_task_read_stat(&task, &stat))
+    if (!pp_os_thread_read_stat(&os, &stat))
         stat.flags =
             errno == EMFILE || errno == ENFILE ? process->forked * TASK_FORKED : TASK_EXITING;
-    pp_task_close(&task, 0);
+    pp_os_thread_close(&os, 0);
     return stat.flags;
 }
 

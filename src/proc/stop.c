@@ -111,10 +111,10 @@ static bool await_stop(struct pp_stopper *stopper, pid_t wanted, int64_t deadlin
     return false;
 }
 
-static enum pp_stop_result explain_refusal(const struct pp_task *task, int cause)
+static enum pp_stop_result explain_refusal(const struct pp_os_thread *thread, int cause)
 {
-    PP_AUTO(pp_drop_memory) char *path = pp_format("task/%d/status", task->tid);
-    PP_AUTO(pp_drop_memory) char *status = pp_procfs_read(task->process_directory, path);
+    PP_AUTO(pp_drop_memory) char *path = pp_format("task/%d/status", thread->tid);
+    PP_AUTO(pp_drop_memory) char *status = pp_procfs_read(thread->process_directory, path);
     if (cause == ESRCH || !status || !*pp_procfs_value(status, "VmSize"))
         return PP_STOP_MISSED;
     return strtol(pp_procfs_value(status, "TracerPid"), NULL, 10) ? PP_STOP_TRACED : PP_STOP_DENIED;
@@ -126,10 +126,11 @@ static bool is_our_command(pid_t pid, pid_t tid)
     return pid == tid && !waitid(P_PID, pid, &event, WEXITED | WNOHANG | WNOWAIT);
 }
 
-enum pp_stop_result pp_stop_begin(struct pp_stopper *stopper, pid_t pid, struct pp_task *task,
-                                  int64_t patience, struct user_regs_struct *registers)
+enum pp_stop_result pp_stop_begin(struct pp_stopper *stopper, pid_t pid,
+                                  struct pp_os_thread *thread, int64_t patience,
+                                  struct user_regs_struct *registers)
 {
-    pid_t tid = task->tid;
+    pid_t tid = thread->tid;
     PP_EACH (held, stopper->held)
         if (held->tid == tid)
             return PP_STOP_MISSED;
@@ -138,7 +139,7 @@ enum pp_stop_result pp_stop_begin(struct pp_stopper *stopper, pid_t pid, struct 
     if (ptrace(PTRACE_SEIZE, tid, 0L, 0L)) {
         int cause = errno;
         put_off_suspension(stopper, stopper->expects_stop);
-        return explain_refusal(task, cause);
+        return explain_refusal(thread, cause);
     }
     ptrace(PTRACE_INTERRUPT, tid, 0L, 0L);
     arrput(stopper->held, held);

@@ -6,7 +6,7 @@
 #include <sys/user.h>
 #include <time.h>
 
-#include "proc/task.h"
+#include "proc/os_thread.h"
 
 struct pp_stopper {
     timer_t watchdog;
@@ -33,8 +33,9 @@ void pp_stopper_init(struct pp_stopper *stopper);
 void pp_stopper_free(struct pp_stopper *stopper);
 
 /* After PP_STOPPED, and only then, call pp_stop_end. */
-enum pp_stop_result pp_stop_begin(struct pp_stopper *stopper, pid_t pid, struct pp_task *task,
-                                  int64_t patience, struct user_regs_struct *registers);
+enum pp_stop_result pp_stop_begin(struct pp_stopper *stopper, pid_t pid,
+                                  struct pp_os_thread *thread, int64_t patience,
+                                  struct user_regs_struct *registers);
 void pp_stop_end(struct pp_stopper *stopper, pid_t tid);
 
 /* A thread that did not stop in time still will, and cannot be let go before that. Call this

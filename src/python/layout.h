@@ -96,12 +96,9 @@ struct pp_layout {
     } task;
     struct {
         int32_t base_type;
-        int32_t method_self, builtin_self, globals, closure, cell_value;
-        int32_t partial_function, partial_arguments, tuple_items, list_items;
+        int32_t method_self, builtin_self, globals, closure;
+        int32_t partial_function, partial_arguments;
     } callback;
-    struct {
-        int32_t mask, table;
-    } set;
     struct {
         int32_t size; /* Of the fixed part. */
         int32_t name, qualified_name, filename, first_line, line_table;

@@ -4,7 +4,7 @@
 
 #include "base/containers.h"
 #include "proc/elf_image.h"
-#include "proc/task.h"
+#include "proc/os_thread.h"
 
 enum { MAX_DESCRIPTOR = 1 << 16, MAX_THREADS = 1 << 16 };
 
@@ -104,8 +104,8 @@ void pp_libc_find_thread_fields(const struct pp_process *process, const struct p
     runtime->tid_offset = published_tid_offset(runtime->heap, images);
     if (pp_has(runtime->tid_offset))
         return;
-    const struct pp_task main_thread = pp_task_of(process->directory, process->pid);
+    const struct pp_os_thread main_thread = pp_os_thread_of(process->directory, process->pid);
     bool nested;
     runtime->tid_offset =
-        search_tid_offset(runtime, thread, pp_task_inner_id(&main_thread, &nested));
+        search_tid_offset(runtime, thread, pp_os_thread_inner_id(&main_thread, &nested));
 }

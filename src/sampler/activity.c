@@ -14,22 +14,22 @@
 enum { NEAR_STACK_POINTER = 1024 };
 
 static bool read_coarse_clock(struct pp_target *target, struct pp_thread *thread,
-                              struct pp_task_clock *clock)
+                              struct pp_os_thread_clock *clock)
 {
     struct pp_stat stat;
-    if (!pp_task_read_stat(&thread->task, &stat))
+    if (!pp_os_thread_read_stat(&thread->os, &stat))
         return false;
     /* A short run leaves no trace in this clock, so any sign of one has to do. */
     bool may_have_run = stat.state == 'R' || thread->switches_at_read != target->gil.switches;
-    *clock = (struct pp_task_clock){stat.cpu, 0, thread->clock.arrivals + may_have_run};
+    *clock = (struct pp_os_thread_clock){stat.cpu, 0, thread->clock.arrivals + may_have_run};
     return true;
 }
 
 bool pp_activity_peek(struct pp_target *target, struct pp_thread *thread)
 {
-    struct pp_task_clock *clock = &thread->peeked_clock;
+    struct pp_os_thread_clock *clock = &thread->peeked_clock;
     thread->peeked = target->coarse_clock ? read_coarse_clock(target, thread, clock)
-                                          : pp_task_read_clock(&thread->task, clock);
+                                          : pp_os_thread_read_clock(&thread->os, clock);
     return thread->peeked &&
            (clock->cpu != thread->clock.cpu || clock->arrivals != thread->clock.arrivals);
 }
@@ -50,7 +50,7 @@ int64_t pp_activity_poll(struct pp_target *target, struct pp_thread *thread, int
         pp_activity_peek(target, thread);
     thread->ended |= !thread->peeked;
     thread->peeked = false;
-    struct pp_task_clock clock = thread->peeked_clock;
+    struct pp_os_thread_clock clock = thread->peeked_clock;
     /* A clock that went back is that of a new thread with the same id. */
     thread->ended = thread->ended || clock.cpu < thread->clock.cpu;
     if (thread->ended)
@@ -94,9 +94,9 @@ bool pp_activity_may_be_queueing(const struct pp_thread *thread)
 /* Whether the thread left our core at the instant when we came to it. */
 static bool was_displaced(struct pp_context *context, int64_t last_ran)
 {
-    struct pp_task_switches own;
+    struct pp_os_thread_switches own;
     if (context->self_ran_read_at < context->guest.arrived) {
-        if (!pp_task_read_switches(&context->self, &own))
+        if (!pp_os_thread_read_switches(&context->self, &own))
             return false;
         context->self_ran = own.last_ran;
         context->self_ran_read_at = pp_now();
@@ -135,10 +135,10 @@ static enum pp_state running_or_runnable(struct pp_target *target, struct pp_thr
     if (context->displacement_found_for == context->guest.arrived &&
         is_on_our_core(target, thread, holds_gil))
         return PP_STATE_RUNNABLE;
-    struct pp_task_clock clock = thread->clock;
-    struct pp_task_switches switches;
-    if ((!just_polled && !pp_task_read_clock(&thread->task, &clock)) ||
-        !pp_task_read_switches(&thread->task, &switches) || clock.arrivals > switches.departures)
+    struct pp_os_thread_clock clock = thread->clock;
+    struct pp_os_thread_switches switches;
+    if ((!just_polled && !pp_os_thread_read_clock(&thread->os, &clock)) ||
+        !pp_os_thread_read_switches(&thread->os, &switches) || clock.arrivals > switches.departures)
         return PP_STATE_RUNNING;
     if (!was_displaced(context, switches.last_ran))
         return PP_STATE_RUNNABLE;
@@ -161,7 +161,7 @@ static bool is_queued_on(const struct pp_target *target, struct pp_range gil, ui
 }
 
 /* Which word of the GIL a waiter sleeps on depends on the C library. */
-static bool waits_for_gil(const struct pp_target *target, const struct pp_task_call *call)
+static bool waits_for_gil(const struct pp_target *target, const struct pp_os_thread_call *call)
 {
     if (call->number != SYS_futex)
         return false;
@@ -179,14 +179,14 @@ enum pp_state pp_activity_state(struct pp_target *target, struct pp_thread *thre
 {
     if (holds_gil && thread->ran_throughout)
         return PP_STATE_RUNNING;
-    struct pp_task_call call;
-    if (!target->calls_withheld && pp_task_read_call(&thread->task, &call)) {
+    struct pp_os_thread_call call;
+    if (!target->calls_withheld && pp_os_thread_read_call(&thread->os, &call)) {
         if (call.running)
             return running_or_runnable(target, thread, holds_gil);
         return waits_for_gil(target, &call) ? PP_STATE_GIL : PP_STATE_BLOCKED;
     }
     struct pp_stat stat;
-    if (!pp_task_read_stat(&thread->task, &stat))
+    if (!pp_os_thread_read_stat(&thread->os, &stat))
         return PP_STATE_UNKNOWN;
     if (stat.state == 'R')
         return running_or_runnable(target, thread, holds_gil);

@@ -14,7 +14,7 @@ bool pp_state_may_be_borrowed(const struct pp_target *target, const struct pp_wa
 
 static bool has_own_stack(const struct pp_target *target, const struct pp_thread *thread)
 {
-    return thread->pthread && thread->task.tid != target->process->pid;
+    return thread->pthread && thread->os.tid != target->process->pid;
 }
 
 static struct pp_thread *thread_with_stack(struct pp_target *target, uint64_t address, int *effort)

@@ -87,7 +87,7 @@ bool pp_capture_gil(struct pp_target *target)
 static int core_by_stat(struct pp_thread *thread)
 {
     struct pp_stat stat;
-    return pp_task_read_stat(&thread->task, &stat) ? stat.core : PP_NO_CORE;
+    return pp_os_thread_read_stat(&thread->os, &stat) ? stat.core : PP_NO_CORE;
 }
 
 static struct look look_once(struct pp_target *target, struct pp_watched_state *state,
@@ -141,7 +141,7 @@ static bool hop(struct pp_target *target, const struct pp_thread *thread, int co
 {
     struct pp_guest *guest = &target->context->guest;
     if (target->coarse_clock || !target->hops_left ||
-        !pp_guest_may_visit(guest, core, thread->task.tid))
+        !pp_guest_may_visit(guest, core, thread->os.tid))
         return false;
     target->hops_left--;
     int64_t start = pp_now();

@@ -15,7 +15,7 @@ void pp_find_crowds(struct pp_target *target)
     } *runnable = NULL;
     for (ptrdiff_t i = 0; i < arrlen(target->hot); i += step) {
         struct pp_stat stat;
-        if (pp_task_read_stat(&target->hot[i]->task, &stat) && stat.state == 'R') {
+        if (pp_os_thread_read_stat(&target->hot[i]->os, &stat) && stat.state == 'R') {
             ptrdiff_t count = hmget(runnable, stat.core) + 1;
             hmput(runnable, stat.core, count);
         }

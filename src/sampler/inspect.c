@@ -69,10 +69,10 @@ static void add_thread(void *listener, struct pp_target *target, struct pp_threa
     struct inspection *inspection = listener;
     const struct pp_row_key *seen = &thread->account.current.key;
     if (!seen->stack || (seen->state == PP_STATE_UNKNOWN &&
-                         !pp_task_exists(target->process->pid, thread->task.tid)))
+                         !pp_os_thread_exists(target->process->pid, thread->os.tid)))
         return;
     struct pp_dump_thread entry = {
-        .tid = thread->task.tid,
+        .tid = thread->os.tid,
         .name = pp_strdup(thread->name ? thread->name : ""),
         .state = pp_state_name(seen->state),
         .holds_gil = thread->runs_python && target->gil.enabled,

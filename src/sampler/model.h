@@ -3,9 +3,9 @@
 
 #include "base/containers.h"
 #include "native/interleave.h"
+#include "proc/os_thread.h"
 #include "proc/page_cache.h"
 #include "proc/stop.h"
-#include "proc/task.h"
 #include "profile/quality.h"
 #include "python/frames.h"
 #include "python/interpreter.h"
@@ -60,7 +60,7 @@ struct pp_context {
     int64_t task_cpu; /* Ours, on tasks, since costs were last reviewed. */
 
     /* The sampler's own thread, and when it last ran by its core's clock. */
-    struct pp_task self;
+    struct pp_os_thread self;
     int64_t self_ran, self_ran_read_at;
     int64_t displacement_found_for; /* The arrival for which we know whom we displaced. */
 
@@ -90,7 +90,7 @@ struct pp_watched_state {
 };
 
 struct pp_thread {
-    struct pp_task task;
+    struct pp_os_thread os;
     pid_t inner_id; /* In the target's PID namespace. */
     uint64_t pthread;
     struct pp_watched_state **states; /* Outermost first. */
@@ -99,9 +99,9 @@ struct pp_thread {
     char *name;
     int64_t name_due, name_interval;
 
-    struct pp_task_clock clock;
+    struct pp_os_thread_clock clock;
     int64_t clock_time;
-    struct pp_task_clock peeked_clock;
+    struct pp_os_thread_clock peeked_clock;
     bool peeked;
     int64_t arrived_at; /* When we last saw that it had come to a core. */
     bool sleeps_long;   /* Polling it for its next run would be in vain. */

@@ -136,7 +136,7 @@ static uint64_t fingerprint(const struct pp_target *target, enum pp_state state)
 }
 
 static void unwind_sleeper(struct pp_target *target, struct pp_thread *thread,
-                           const struct pp_task_call *call, int64_t now)
+                           const struct pp_os_thread_call *call, int64_t now)
 {
     int stack_pointer = pp_carried_registers[PP_STACK_POINTER];
     int program_counter = pp_carried_registers[PP_PROGRAM_COUNTER];
@@ -152,8 +152,8 @@ static void unwind_sleeper(struct pp_target *target, struct pp_thread *thread,
 static bool sleeps_as_before(struct pp_target *target, struct pp_thread *thread,
                              enum pp_state state, int64_t now)
 {
-    struct pp_task_call call;
-    if (!pp_task_read_call(&thread->task, &call) || call.running)
+    struct pp_os_thread_call call;
+    if (!pp_os_thread_read_call(&thread->os, &call) || call.running)
         return false;
     pp_stack_copy_take(&target->context->native.copy, &target->process->stacks, call.stack_pointer,
                        thread->native.stack_end);
@@ -172,7 +172,7 @@ static pp_id stack_of_sleeper(struct pp_target *target, struct pp_thread *thread
         return thread->native.asleep.whole;
     thread->times_asleep_here = 0;
     thread->native.asleep.python = 0;
-    struct pp_task_call call;
+    struct pp_os_thread_call call;
     if (!pp_pause_read_sleeper(target, thread, now, &call))
         return thread->stack;
     unwind_sleeper(target, thread, &call, now);
@@ -186,11 +186,11 @@ pp_id pp_native_stack(struct pp_target *target, struct pp_thread *thread, enum p
 {
     struct pp_context *context = target->context;
     bool wanted = context->native.wanted;
-    struct pp_task_call call;
+    struct pp_os_thread_call call;
     if (state > PP_STATE_RUNNABLE) {
         if (wanted)
             return stack_of_sleeper(target, thread, state, as_before, moment->now);
-        if (!as_before && !thread->pause.fragile && pp_task_read_call(&thread->task, &call))
+        if (!as_before && !thread->pause.fragile && pp_os_thread_read_call(&thread->os, &call))
             pp_pause_learn(thread, &call);
         return thread->stack;
     }

@@ -37,7 +37,7 @@ static void follow(struct pp_target *target, struct pp_thread *thread)
                ++target->ticks_away_from_home >= TICKS_BEFORE_FOLLOWING || target->parallel) {
         target->ticks_away_from_home = 0;
         bool may_visit =
-            !target->coarse_clock && pp_guest_may_visit(guest, thread->core, thread->task.tid);
+            !target->coarse_clock && pp_guest_may_visit(guest, thread->core, thread->os.tid);
         *home = may_visit ? thread->core : PP_NO_CORE;
     }
 }

@@ -40,18 +40,18 @@ static void copy_stack(struct pp_target *target, const struct pp_thread *thread,
     pp_stack_copy_take(&target->context->native.copy, &target->process->stacks, stack_pointer, end);
 }
 
-void pp_pause_learn(struct pp_thread *thread, const struct pp_task_call *call)
+void pp_pause_learn(struct pp_thread *thread, const struct pp_os_thread_call *call)
 {
     thread->pause.fragile |= !call->running && pp_call_is_fragile(call->number);
 }
 
 static bool is_running(struct pp_target *target, struct pp_thread *thread)
 {
-    struct pp_task_call call;
+    struct pp_os_thread_call call;
     struct pp_stat stat;
     if (target->calls_withheld)
-        return pp_task_read_stat(&thread->task, &stat) && stat.state == 'R';
-    if (!pp_task_read_call(&thread->task, &call))
+        return pp_os_thread_read_stat(&thread->os, &stat) && stat.state == 'R';
+    if (!pp_os_thread_read_call(&thread->os, &call))
         return false;
     pp_pause_learn(thread, &call);
     return call.running;
@@ -76,7 +76,7 @@ static bool is_safe_to_stop(struct pp_target *target, struct pp_thread *thread, 
     if (displaced || (!thread->pause.fragile &&
                       (thread->runs_python || first_look || is_at_a_known_line(target, thread))))
         return true;
-    int64_t sleeps = pp_task_count_sleeps(&thread->task);
+    int64_t sleeps = pp_os_thread_count_sleeps(&thread->os);
     if (sleeps != thread->pause.sleeps || sleeps < 0) {
         thread->pause.sleeps = sleeps;
         thread->pause.cpu_at_waking = thread->clock.cpu;
@@ -93,7 +93,7 @@ static bool stop(struct pp_target *target, struct pp_thread *thread, const struc
         !is_safe_to_stop(target, thread, moment->round < 0) || !is_running(target, thread))
         return false;
     enum pp_stop_result result =
-        pp_stop_begin(&context->stopper, target->process->pid, &thread->task,
+        pp_stop_begin(&context->stopper, target->process->pid, &thread->os,
                       moment->round < 0 ? PATIENCE_AT_FIRST : PATIENCE, registers);
     context->quality.stops_met_tracer |= result == PP_STOP_TRACED;
     context->quality.stops_denied |= result == PP_STOP_DENIED;
@@ -117,7 +117,7 @@ bool pp_pause_and_read(struct pp_target *target, struct pp_thread *thread,
             copy_stack(target, thread, registers->values[pp_carried_registers[PP_STACK_POINTER]]);
         capture_in_place(target, thread, moment->now);
     }
-    pp_stop_end(&context->stopper, thread->task.tid);
+    pp_stop_end(&context->stopper, thread->os.tid);
 
     thread->pause.sleeps++; /* The kernel counts a stop as one. */
     thread->pause.fragile |= interruption == PP_CALL_FAILS;
@@ -128,21 +128,22 @@ bool pp_pause_and_read(struct pp_target *target, struct pp_thread *thread,
 
 static uint64_t arrivals(const struct pp_target *target, struct pp_thread *thread)
 {
-    struct pp_task_clock clock;
-    return !target->coarse_clock && pp_task_read_clock(&thread->task, &clock) ? clock.arrivals : 0;
+    struct pp_os_thread_clock clock;
+    return !target->coarse_clock && pp_os_thread_read_clock(&thread->os, &clock) ? clock.arrivals
+                                                                                 : 0;
 }
 
 bool pp_pause_read_sleeper(struct pp_target *target, struct pp_thread *thread, int64_t now,
-                           struct pp_task_call *call)
+                           struct pp_os_thread_call *call)
 {
     const struct pp_thread before = *thread;
     uint64_t arrivals_before = arrivals(target, thread);
-    if (!pp_task_read_call(&thread->task, call) || call->running)
+    if (!pp_os_thread_read_call(&thread->os, call) || call->running)
         return false;
     copy_stack(target, thread, call->stack_pointer);
     capture_in_place(target, thread, now);
-    struct pp_task_call after;
-    if (target->coarse_clock ? pp_task_read_call(&thread->task, &after) && !after.running &&
+    struct pp_os_thread_call after;
+    if (target->coarse_clock ? pp_os_thread_read_call(&thread->os, &after) && !after.running &&
                                    after.stack_pointer == call->stack_pointer &&
                                    after.program_counter == call->program_counter
                              : arrivals(target, thread) == arrivals_before)
@@ -158,5 +159,5 @@ bool pp_pause_is_needed(struct pp_target *target, const struct pp_thread *thread
     struct pp_guest *guest = &target->context->guest;
     return thread->runs_python && (target->coarse_clock || pp_has_lost_frames(thread) ||
                                    (thread->core != sched_getcpu() &&
-                                    !pp_guest_may_visit(guest, thread->core, thread->task.tid)));
+                                    !pp_guest_may_visit(guest, thread->core, thread->os.tid)));
 }

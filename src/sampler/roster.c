@@ -36,19 +36,19 @@ void pp_roster_heat(struct pp_target *target, struct pp_thread *thread)
 void pp_roster_cool(struct pp_thread *thread)
 {
     thread->hot = false;
-    pp_task_close(&thread->task, PP_TASK_SYSCALL);
+    pp_os_thread_close(&thread->os, PP_OS_THREAD_SYSCALL);
     PP_EACH (state, thread->states)
         pp_frames_free(&(*state)->frames);
 }
 
 static struct pp_thread *add_thread(struct pp_target *target, pid_t tid)
 {
-    struct pp_task task = pp_task_of(target->process->directory, tid);
+    struct pp_os_thread os = pp_os_thread_of(target->process->directory, tid);
     struct pp_thread *thread = pp_alloc(sizeof *thread);
     bool nested;
     *thread = (struct pp_thread){
-        .task = task,
-        .inner_id = target->nested ? pp_task_inner_id(&task, &nested) : tid,
+        .os = os,
+        .inner_id = target->nested ? pp_os_thread_inner_id(&os, &nested) : tid,
         .ran = true,
         .newborn = target->sees_births,
         .core = PP_NO_CORE,
@@ -79,7 +79,8 @@ static struct pp_thread *thread_with_id(struct pp_target *target, pid_t inner_id
     if (thread || inner_id <= 0)
         return thread;
     if (!target->nested)
-        return pp_task_exists(target->process->pid, inner_id) ? add_thread(target, inner_id) : NULL;
+        return pp_os_thread_exists(target->process->pid, inner_id) ? add_thread(target, inner_id)
+                                                                   : NULL;
     if (!*listed)
         pp_roster_discover_threads(target);
     *listed = true;
@@ -292,16 +293,16 @@ void pp_roster_drop_thread(struct pp_target *target, struct pp_thread *thread, i
                            enum pp_settlement settlement)
 {
     pp_account_settle_thread(&target->context->ledger, &target->account, &thread->account, time,
-                             thread->task.tid, thread->name ? thread->name : "", settlement);
+                             thread->os.tid, thread->name ? thread->name : "", settlement);
     while (arrlen(thread->states)) {
         if (pp_state_may_be_borrowed(target, arrlast(thread->states)))
             unbind_state(arrlast(thread->states));
         else
             pp_roster_drop_state(target, arrlast(thread->states));
     }
-    (void)hmdel(target->threads, thread->task.tid);
+    (void)hmdel(target->threads, thread->os.tid);
     (void)hmdel(target->threads_by_inner_id, thread->inner_id);
-    pp_task_close(&thread->task, 0);
+    pp_os_thread_close(&thread->os, 0);
     arrfree(thread->states);
     hmfree(thread->pause.sightings);
     free(thread->name);
@@ -336,9 +337,9 @@ void pp_roster_update_name(struct pp_target *target, struct pp_thread *thread, i
     if (found) {
         free(thread->name);
         thread->name = pp_strdup(name);
-    } else if (!thread->name && thread->task.tid == target->process->pid) {
+    } else if (!thread->name && thread->os.tid == target->process->pid) {
         thread->name = pp_strdup("MainThread");
-    } else if (!thread->name && pp_task_read_stat(&thread->task, &stat)) {
+    } else if (!thread->name && pp_os_thread_read_stat(&thread->os, &stat)) {
         thread->name = pp_strdup(stat.name);
     }
 }

@@ -24,15 +24,15 @@ static size_t gather_politely(void *context, const struct pp_range *ranges, size
 static void probe_kernel(struct pp_target *target)
 {
     struct pp_context *context = target->context;
-    struct pp_task task = pp_task_of(target->process->directory, target->process->pid);
-    struct pp_task_clock clock;
-    struct pp_task_call call;
+    struct pp_os_thread os = pp_os_thread_of(target->process->directory, target->process->pid);
+    struct pp_os_thread_clock clock;
+    struct pp_os_thread_call call;
     /* Some kernels give zeroes, as does a thread that has yet to run; our own has run. */
-    target->coarse_clock = !pp_task_read_clock(&task, &clock) ||
-                           !pp_task_read_clock(&context->self, &clock) || !clock.arrivals;
-    target->calls_withheld = !pp_task_read_call(&task, &call);
-    pp_task_inner_id(&task, &target->nested);
-    pp_task_close(&task, 0);
+    target->coarse_clock = !pp_os_thread_read_clock(&os, &clock) ||
+                           !pp_os_thread_read_clock(&context->self, &clock) || !clock.arrivals;
+    target->calls_withheld = !pp_os_thread_read_call(&os, &call);
+    pp_os_thread_inner_id(&os, &target->nested);
+    pp_os_thread_close(&os, 0);
     if ((target->coarse_clock || target->calls_withheld) &&
         !pp_process_is_same_program(target->process))
         return; /* That says nothing about the kernel. */
@@ -93,7 +93,7 @@ void pp_target_settle(struct pp_target *target, int64_t time)
         pp_tasks_settle(target->tasks, time);
     for (ptrdiff_t i = 0; i < hmlen(target->threads); i++) {
         struct pp_thread *thread = target->threads[i].value;
-        pp_account_settle_thread(ledger, &target->account, &thread->account, time, thread->task.tid,
+        pp_account_settle_thread(ledger, &target->account, &thread->account, time, thread->os.tid,
                                  thread->name ? thread->name : "", PP_THREAD_LIVES);
     }
     pp_account_settle_process(ledger, &target->account, target->known_cpu - target->cpu_at_start,

@@ -11,9 +11,9 @@
 #include "proc/containers/pod.h"
 #include "proc/containers/throttling.h"
 #include "proc/maps.h"
+#include "proc/os_thread.h"
 #include "proc/procfs.h"
 #include "proc/target_file.h"
-#include "proc/task.h"
 #include "python/source.h"
 #include "python/version.h"
 #include "tests/fuzz/support/fuzz.h"
@@ -30,14 +30,14 @@ static void parse_maps(char *text, size_t size)
 
 static void parse_task_files(void)
 {
-    struct pp_task task = pp_task_of(fuzz_process_directory(), FUZZ_PID);
-    pp_task_read_clock(&task, &(struct pp_task_clock){0});
-    pp_task_read_stat(&task, &(struct pp_stat){0});
-    pp_task_read_call(&task, &(struct pp_task_call){0});
-    pp_task_read_switches(&task, &(struct pp_task_switches){0});
-    pp_task_count_sleeps(&task);
-    pp_task_inner_id(&task, &(bool){false});
-    pp_task_close(&task, 0);
+    struct pp_os_thread os = pp_os_thread_of(fuzz_process_directory(), FUZZ_PID);
+    pp_os_thread_read_clock(&os, &(struct pp_os_thread_clock){0});
+    pp_os_thread_read_stat(&os, &(struct pp_stat){0});
+    pp_os_thread_read_call(&os, &(struct pp_os_thread_call){0});
+    pp_os_thread_read_switches(&os, &(struct pp_os_thread_switches){0});
+    pp_os_thread_count_sleeps(&os);
+    pp_os_thread_inner_id(&os, &(bool){false});
+    pp_os_thread_close(&os, 0);
     PP_AUTO(pp_drop_memory) char *status = pp_procfs_read(task.process_directory, "task/1/status");
     REQUIRE(strlen(pp_procfs_value(status, "Tgid")) <= strlen(status));
 }

@@ -16,7 +16,7 @@ enum { MAX_WORLDS = 16, MAX_SAMPLES = 4, THREADS = 4, TID_OFFSET = 64, ANY_FIELD
 
 /* So that no id from an input reaches the kernel. Each repetition of
  * an endless world has threads of its own. */
-STAND_IN(bool, pp_task_exists)(pid_t pid, pid_t tid)
+STAND_IN(bool, pp_os_thread_exists)(pid_t pid, pid_t tid)
 {
     REQUIRE(pid == FUZZ_PID && tid > 0);
     return tid % WORLD_SIZE <= THREADS;

@@ -162,8 +162,8 @@ TEST(a_sets_changes_add_up_to_its_members)
             set(slot, 8, kind == 2 ? UINT64_MAX : task); /* 2 is a deleted one. */
             present[task] = kind == 1;
         }
-        set(registry.scheduled.address, layout->set.table, table);
-        set(registry.scheduled.address, layout->set.mask, slots - 1);
+        set(registry.scheduled.address, layout->value.set_table, table);
+        set(registry.scheduled.address, layout->value.set_mask, slots - 1);
         assert_true(pp_task_set_update(&registry.scheduled, &python->runtime, &changes));
         while (arrlen(changes.added))
             counted[arrpop(changes.added) / 16]++;
@@ -171,7 +171,7 @@ TEST(a_sets_changes_add_up_to_its_members)
             counted[arrpop(changes.removed) / 16]--;
         assert_memory_equal(counted, present, sizeof counted);
     }
-    set(registry.scheduled.address, layout->set.mask, (UINT64_C(1) << 40) - 1);
+    set(registry.scheduled.address, layout->value.set_mask, (UINT64_C(1) << 40) - 1);
     assert_false(pp_task_set_update(&registry.scheduled, &python->runtime, &changes));
     pp_task_registry_close(&registry, &changes);
     arrfree(changes.added);

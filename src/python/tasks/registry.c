@@ -51,10 +51,10 @@ static bool read_table(const struct pp_task_set *set, const struct pp_runtime *r
 {
     const struct pp_layout *layout = &runtime->layout;
     char header[PP_MAX_HEADER];
-    if (!pp_read(runtime->heap, set->address, header, (size_t)layout->set.table + 8))
+    if (!pp_read(runtime->heap, set->address, header, (size_t)layout->value.set_table + 8))
         return false;
-    *table = (struct pp_range){pp_u64_at(header, layout->set.table),
-                               pp_u64_at(header, layout->set.mask) + 1};
+    *table = (struct pp_range){pp_u64_at(header, layout->value.set_table),
+                               pp_u64_at(header, layout->value.set_mask) + 1};
     return table->size && powerof2(table->size);
 }
 

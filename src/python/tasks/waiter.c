@@ -51,8 +51,8 @@ static void follow_closure(struct search *search, uint64_t function)
     uint64_t cells =
         is_helper(search, function) ? word(search, function, layout->callback.closure) : 0;
     for (int64_t i = 0, count = length(search, cells, MAX_CAPTURED); i < count; i++)
-        consider(search, word(search, cells, layout->callback.tuple_items + 8 * i),
-                 layout->callback.cell_value);
+        consider(search, word(search, cells, layout->value.tuple_items + 8 * i),
+                 layout->value.cell_contents);
 }
 
 /* Up to 3.11, wait_for binds its future as an argument. */
@@ -63,7 +63,7 @@ static void follow_partial(struct search *search, uint64_t partial)
         return;
     uint64_t arguments = word(search, partial, layout->callback.partial_arguments);
     if (length(search, arguments, 1))
-        consider(search, arguments, layout->callback.tuple_items);
+        consider(search, arguments, layout->value.tuple_items);
 }
 
 /* Returns the task that the callback wakes, if that waits for `future`. */
@@ -112,10 +112,10 @@ static uint64_t follow_callbacks(struct search *search, uint64_t future)
     uint64_t list = in_c ? word(search, future, layout->task.callbacks)
                          : pp_async_attribute(search->reader, future, "_callbacks");
     int64_t count = length(search, list, MAX_CALLBACKS);
-    uint64_t pairs = word(search, list, layout->callback.list_items);
+    uint64_t pairs = word(search, list, layout->value.list_items);
     for (int64_t i = 0; i < count && !waiter; i++) {
         uint64_t pair = word(search, pairs, 8 * i);
-        waiter = follow_callback(search, word(search, pair, layout->callback.tuple_items), future);
+        waiter = follow_callback(search, word(search, pair, layout->value.tuple_items), future);
     }
     return waiter;
 }

@@ -39,7 +39,7 @@ static bool find_running_part(struct pp_tasks *tasks, int64_t now, struct runnin
     *part =
         (struct running_part){.end = frames->kept,
                               .whole = frames->kept == length && length == arrlenu(frames->items),
-                              .tid = state->thread ? state->thread->task.tid : 0};
+                              .tid = state->thread ? state->thread->os.tid : 0};
     for (; part->first < part->end; part->first++) {
         const struct pp_raw_frame *frame = &frames->items[part->first].raw;
         if (frame->address == reading->frames->address && frame->code == reading->frames->code)

@@ -203,7 +203,7 @@ static uint64_t new_tasks_module(struct world *world, uint64_t state)
     const uint64_t gather = new_holder(world, "function", layout->callback.globals, helpers);
     put(world, gather, layout->callback.closure,
         new_tuple(world,
-                  ITEMS(new_holder(world, "cell", layout->callback.cell_value, futures[0]))));
+                  ITEMS(new_holder(world, "cell", layout->value.cell_contents, futures[0]))));
     put(world, tasks[0], layout->task.first_callback, gather);
     put(world, futures[0], layout->task.first_callback,
         new_holder(world, "builtin_function_or_method", layout->callback.builtin_self, tasks[1]));

@@ -170,8 +170,8 @@ uint64_t new_set(struct world *world, const char *type, const uint64_t *items)
 {
     const struct pp_layout *layout = &world->runtime.layout;
     const uint64_t table = new_block(world, 16 * SLOTS);
-    const uint64_t set = new_holder(world, type, layout->set.table, table);
-    put(world, set, layout->set.mask, SLOTS - 1);
+    const uint64_t set = new_holder(world, type, layout->value.set_table, table);
+    put(world, set, layout->value.set_mask, SLOTS - 1);
     put(world, set, layout->value.set_size, count_of(items));
     for (int32_t i = 0; items[i]; i++) {
         put(world, table, 16 * i, items[i]);

@@ -79,7 +79,7 @@ def true_stacks(record):
     return true_stacks
 
 
-@pytest.mark.parametrize("name", ["test_maps", "test_native", "test_process", "test_task"])
+@pytest.mark.parametrize("name", ["test_maps", "test_native", "test_process", "test_os_thread"])
 @on(DEBIAN)
 def test_units_that_need_a_kernel(spawn, python, name):
     assert spawn([ROOT / "build/unit" / name], cwd=ROOT, stdout=None).finish().returncode == 0

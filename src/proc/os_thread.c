@@ -1,4 +1,4 @@
-#include "proc/task.h"
+#include "proc/os_thread.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -14,23 +14,23 @@
 
 enum { STATUS_SIZE = 16384 }; /* The groups come early, and can be many. */
 
-static const char *const FILE_NAMES[PP_TASK_FILES] = {"schedstat", "syscall", "stat", "sched"};
+static const char *const FILE_NAMES[PP_OS_THREAD_FILES] = {"schedstat", "syscall", "stat", "sched"};
 
-bool pp_task_exists(pid_t pid, pid_t tid)
+bool pp_os_thread_exists(pid_t pid, pid_t tid)
 {
     /* Signal 0 is never delivered, and being refused it still means that the thread is there. */
     return !tgkill(pid, tid, 0) || errno != ESRCH;
 }
 
-struct pp_task pp_task_of(int process_directory, pid_t tid)
+struct pp_os_thread pp_os_thread_of(int process_directory, pid_t tid)
 {
-    return (struct pp_task){process_directory, tid, {-1, -1, -1, -1}};
+    return (struct pp_os_thread){process_directory, tid, {-1, -1, -1, -1}};
 }
 
-void pp_task_close(struct pp_task *task, enum pp_task_file first)
+void pp_os_thread_close(struct pp_os_thread *thread, enum pp_os_thread_file first)
 {
-    for (size_t file = first; file < PP_TASK_FILES; file++)
-        pp_drop_fd(&task->files[file]);
+    for (size_t file = first; file < PP_OS_THREAD_FILES; file++)
+        pp_drop_fd(&thread->files[file]);
 }
 
 /* The kernel hands out the lowest free descriptor, so its number tells how many are in use.
@@ -41,30 +41,30 @@ static bool may_keep(int fd)
     return !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd < limit.rlim_cur / 2;
 }
 
-static int open_task_file(const struct pp_task *task, const char *name)
+static int open_thread_file(const struct pp_os_thread *thread, const char *name)
 {
     char path[48];
-    snprintf(path, sizeof path, "task/%d/%s", task->tid, name);
-    return openat(task->process_directory, path, O_RDONLY | O_CLOEXEC);
+    snprintf(path, sizeof path, "task/%d/%s", thread->tid, name);
+    return openat(thread->process_directory, path, O_RDONLY | O_CLOEXEC);
 }
 
-static bool read_task_file(struct pp_task *task, enum pp_task_file file, char *text,
-                           size_t capacity)
+static bool read_thread_file(struct pp_os_thread *thread, enum pp_os_thread_file file, char *text,
+                             size_t capacity)
 {
-    int *fd = &task->files[file];
+    int *fd = &thread->files[file];
     if (*fd >= 0)
         return pp_procfs_reread(*fd, text, capacity) > 0;
-    *fd = open_task_file(task, FILE_NAMES[file]);
+    *fd = open_thread_file(thread, FILE_NAMES[file]);
     bool ok = pp_procfs_reread(*fd, text, capacity) > 0;
     if (!ok || !may_keep(*fd))
         pp_drop_fd(fd);
     return ok;
 }
 
-bool pp_task_read_clock(struct pp_task *task, struct pp_task_clock *clock)
+bool pp_os_thread_read_clock(struct pp_os_thread *thread, struct pp_os_thread_clock *clock)
 {
     char text[80], *rest = text;
-    if (!read_task_file(task, PP_TASK_SCHEDSTAT, text, sizeof text))
+    if (!read_thread_file(thread, PP_OS_THREAD_SCHEDSTAT, text, sizeof text))
         return false;
     clock->cpu = strtoll(rest, &rest, 10);
     clock->queued = strtoll(rest, &rest, 10);
@@ -111,15 +111,16 @@ bool pp_parse_stat(const char *text, struct pp_stat *stat)
     return true;
 }
 
-bool pp_task_read_stat(struct pp_task *task, struct pp_stat *stat)
+bool pp_os_thread_read_stat(struct pp_os_thread *thread, struct pp_stat *stat)
 {
     char text[1024];
-    return read_task_file(task, PP_TASK_STAT, text, sizeof text) && pp_parse_stat(text, stat);
+    return read_thread_file(thread, PP_OS_THREAD_STAT, text, sizeof text) &&
+           pp_parse_stat(text, stat);
 }
 
-bool pp_parse_call(const char *text, struct pp_task_call *call)
+bool pp_parse_call(const char *text, struct pp_os_thread_call *call)
 {
-    *call = (struct pp_task_call){.running = *text == 'r'};
+    *call = (struct pp_os_thread_call){.running = *text == 'r'};
     if (call->running)
         return true;
     char *rest;
@@ -131,13 +132,14 @@ bool pp_parse_call(const char *text, struct pp_task_call *call)
     return *rest == '\n';
 }
 
-bool pp_task_read_call(struct pp_task *task, struct pp_task_call *call)
+bool pp_os_thread_read_call(struct pp_os_thread *thread, struct pp_os_thread_call *call)
 {
     char text[256];
-    return read_task_file(task, PP_TASK_SYSCALL, text, sizeof text) && pp_parse_call(text, call);
+    return read_thread_file(thread, PP_OS_THREAD_SYSCALL, text, sizeof text) &&
+           pp_parse_call(text, call);
 }
 
-bool pp_parse_switches(const char *text, struct pp_task_switches *switches)
+bool pp_parse_switches(const char *text, struct pp_os_thread_switches *switches)
 {
     /* The first line holds the thread's name, which could spell a key; the rule below it cannot. */
     const char *body = strstr(text, "\n--------------------");
@@ -155,32 +157,33 @@ bool pp_parse_switches(const char *text, struct pp_task_switches *switches)
     return true;
 }
 
-bool pp_task_read_switches(struct pp_task *task, struct pp_task_switches *switches)
+bool pp_os_thread_read_switches(struct pp_os_thread *thread, struct pp_os_thread_switches *switches)
 {
     char text[4096];
-    return read_task_file(task, PP_TASK_SCHED, text, sizeof text) &&
+    return read_thread_file(thread, PP_OS_THREAD_SCHED, text, sizeof text) &&
            pp_parse_switches(text, switches);
 }
 
-static const char *status_value(const struct pp_task *task, const char *key, char text[STATUS_SIZE])
+static const char *status_value(const struct pp_os_thread *thread, const char *key,
+                                char text[STATUS_SIZE])
 {
-    PP_AUTO(pp_drop_fd) int fd = open_task_file(task, "status");
+    PP_AUTO(pp_drop_fd) int fd = open_thread_file(thread, "status");
     pp_procfs_reread(fd, text, STATUS_SIZE);
     return pp_procfs_value(text, key);
 }
 
-int64_t pp_task_count_sleeps(const struct pp_task *task)
+int64_t pp_os_thread_count_sleeps(const struct pp_os_thread *thread)
 {
     char text[STATUS_SIZE];
-    const char *count = status_value(task, "voluntary_ctxt_switches", text);
+    const char *count = status_value(thread, "voluntary_ctxt_switches", text);
     return *count ? strtoll(count, NULL, 10) : -1;
 }
 
-pid_t pp_task_inner_id(const struct pp_task *task, bool *nested)
+pid_t pp_os_thread_inner_id(const struct pp_os_thread *thread, bool *nested)
 {
     char text[STATUS_SIZE];
-    char *ids = (char *)status_value(task, "NSpid", text);
-    pid_t id = task->tid;
+    char *ids = (char *)status_value(thread, "NSpid", text);
+    pid_t id = thread->tid;
     int count = 0;
     for (; isdigit((unsigned char)*ids); count++, ids += *ids == '\t')
         id = (pid_t)strtol(ids, &ids, 10);

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "proc/os_thread.h"
 #include "proc/procfs.h"
-#include "proc/task.h"
 
 static const char STAT_AFTER_NAME[] = "S 41 1 1 0 -1 0 9 0 0 0 250 50 0 0 20 0 3 0 77 1 2 3 4 5 6 "
                                       "7 8 0 0 0 0 0 0 0 17 5 0 0 0 0 0\n";
@@ -38,7 +38,7 @@ TEST(any_name_leaves_the_fields_in_place)
 
 TEST(calls_parse)
 {
-    struct pp_task_call call;
+    struct pp_os_thread_call call;
     assert_true(pp_parse_call("running\n", &call) && call.running);
     assert_true(
         pp_parse_call("202 0xa84f08 0x89 0x0 0x7f 0x0 0xffffffff 0x7ffd10 0x7fbf16\n", &call));
@@ -51,7 +51,7 @@ TEST(calls_parse)
 
 TEST(a_name_cannot_pose_as_a_scheduler_field)
 {
-    struct pp_task_switches switches;
+    struct pp_os_thread_switches switches;
     assert_true(pp_parse_switches("\nnr_switches:9 (5, #threads: 1)\n"
                                   "-----------------------------------\n"
                                   "se.exec_start    :   192694.000442\nnr_switches   :   31\n",
@@ -64,16 +64,16 @@ TEST(a_name_cannot_pose_as_a_scheduler_field)
 TEST(our_own_thread_is_running)
 {
     PP_AUTO(pp_drop_fd) int self = open("/proc/self", O_RDONLY | O_DIRECTORY);
-    struct pp_task task = pp_task_of(self, gettid());
+    struct pp_os_thread os = pp_os_thread_of(self, gettid());
     struct pp_stat stat;
-    assert_true(pp_task_read_stat(&task, &stat));
+    assert_true(pp_os_thread_read_stat(&os, &stat));
     assert_true(stat.state == 'R' && stat.parent == getppid());
     PP_AUTO(pp_drop_array) pid_t *tids = pp_procfs_list_ids(self, "task");
     assert_true(arrlen(tids) == 1 && tids[0] == gettid());
-    pp_task_close(&task, 0);
+    pp_os_thread_close(&os, 0);
 
-    task = pp_task_of(self, getppid());
-    assert_false(pp_task_read_stat(&task, &stat));
+    task = pp_os_thread_of(self, getppid());
+    assert_false(pp_os_thread_read_stat(&os, &stat));
 }
 
 int main(void)
