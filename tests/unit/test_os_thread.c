@@ -72,7 +72,7 @@ TEST(our_own_thread_is_running)
     assert_true(arrlen(tids) == 1 && tids[0] == gettid());
     pp_os_thread_close(&os, 0);
 
-    task = pp_os_thread_of(self, getppid());
+    os = pp_os_thread_of(self, getppid());
     assert_false(pp_os_thread_read_stat(&os, &stat));
 }
 
