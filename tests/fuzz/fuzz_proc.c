@@ -38,7 +38,7 @@ static void parse_task_files(void)
     pp_os_thread_count_sleeps(&os);
     pp_os_thread_inner_id(&os, &(bool){false});
     pp_os_thread_close(&os, 0);
-    PP_AUTO(pp_drop_memory) char *status = pp_procfs_read(task.process_directory, "task/1/status");
+    PP_AUTO(pp_drop_memory) char *status = pp_procfs_read(os.process_directory, "task/1/status");
     REQUIRE(strlen(pp_procfs_value(status, "Tgid")) <= strlen(status));
 }
 

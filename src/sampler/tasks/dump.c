@@ -23,7 +23,7 @@ static struct found *find_all(struct pp_target *target)
     struct found *found = NULL;
     int64_t now = pp_now();
     pp_task_census(tasks, now);
-    while (arrlen(tasks->hot.queue)) {
+    while (arrlen(tasks->hot.queue) && pp_tasks_may_go_on(tasks, now)) {
         const struct pp_watched_task *task = hmgetp(tasks->watched, arrpop(tasks->hot.queue));
         struct found one = {task->key, pp_task_capture(tasks, task, false, now)};
         if (one.value.place.stack)

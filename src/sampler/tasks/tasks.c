@@ -280,17 +280,25 @@ void pp_tasks_settle(struct pp_tasks *tasks, int64_t time)
     }
 }
 
+bool pp_tasks_may_go_on(struct pp_tasks *tasks, int64_t start)
+{
+    bool in_time = pp_now() - start < 10 * PP_SECOND;
+    tasks->target->context->quality.too_many_tasks |= !in_time;
+    return in_time;
+}
+
 /* At those that have never been seen, and at what has happened since the last census. */
 static void look_a_last_time(struct pp_tasks *tasks, int64_t time)
 {
+    const int64_t start = pp_now();
     pp_page_cache_forget(tasks->pages);
     if (!arrlen(tasks->hot.queue))
         begin_lap(tasks, &tasks->hot, time);
-    while (arrlen(tasks->hot.queue))
+    while (arrlen(tasks->hot.queue) && pp_tasks_may_go_on(tasks, start))
         look(tasks, &tasks->hot, arrpop(tasks->hot.queue), time);
     if (!tasks->cold.laps)
         begin_lap(tasks, &tasks->cold, time);
-    while (tasks->cold.laps == 1 && arrlen(tasks->cold.queue))
+    while (tasks->cold.laps == 1 && arrlen(tasks->cold.queue) && pp_tasks_may_go_on(tasks, start))
         look(tasks, &tasks->cold, arrpop(tasks->cold.queue), time);
 }
 

@@ -16,3 +16,6 @@ void pp_tasks_settle(struct pp_tasks *tasks, int64_t time);
 
 /* Settles for the last time, and frees. With a `time` of 0 it only frees. */
 void pp_tasks_close(struct pp_tasks *tasks, int64_t time);
+
+/* For a reading of all tasks at once, which a target must not be able to draw out for hours. */
+bool pp_tasks_may_go_on(struct pp_tasks *tasks, int64_t start);
