@@ -1,5 +1,6 @@
 #include "sampler/activity.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 
@@ -11,6 +12,7 @@
 #define JUST_NOW (200 * PP_MICROSECOND)
 #define OWN_VISIT (30 * PP_MICROSECOND)
 #define SAME_INSTANT (10 * PP_MICROSECOND)
+#define NEARLY_SAME_INSTANT (30 * PP_MICROSECOND)
 enum { NEAR_STACK_POINTER = 1024 };
 
 static bool read_coarse_clock(struct pp_target *target, struct pp_thread *thread,
@@ -92,14 +94,20 @@ bool pp_activity_may_be_queueing(const struct pp_thread *thread)
 }
 
 /* Whether the thread left our core at the instant when we came to it. */
-static bool was_displaced(struct pp_context *context, int64_t last_ran)
+static bool was_displaced(struct pp_context *context, int64_t last_ran, bool holds_gil)
 {
     struct pp_os_thread_switches own;
     if (context->self_ran_read_at < context->guest.arrived) {
+        /* A core's clock mostly keeps pace with ours. A holder that left it just before we came
+         * was still at work where we see it; any other thread may have slept and woken since. */
+        int64_t expected = context->guest.arrived - context->core_clock_lag;
+        if (holds_gil && llabs(last_ran - expected) < NEARLY_SAME_INSTANT)
+            return true;
         if (!pp_os_thread_read_switches(&context->self, &own))
             return false;
         context->self_ran = own.last_ran;
         context->self_ran_read_at = pp_now();
+        context->core_clock_lag = context->guest.arrived - own.last_ran;
     }
     /* Our own stamp is that of our arrival, unless the scheduler has moved it on since. */
     int64_t apart = context->self_ran - last_ran;
@@ -140,7 +148,7 @@ static enum pp_state running_or_runnable(struct pp_target *target, struct pp_thr
     if ((!just_polled && !pp_os_thread_read_clock(&thread->os, &clock)) ||
         !pp_os_thread_read_switches(&thread->os, &switches) || clock.arrivals > switches.departures)
         return PP_STATE_RUNNING;
-    if (!was_displaced(context, switches.last_ran))
+    if (!was_displaced(context, switches.last_ran, holds_gil))
         return PP_STATE_RUNNABLE;
     context->displacement_found_for = context->guest.arrived;
     return PP_STATE_RUNNING;

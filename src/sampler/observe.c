@@ -131,6 +131,10 @@ void pp_observe(struct pp_target *target, struct pp_thread *thread, bool suspect
     thread->quiet_ticks = asleep && was != PP_STATE_GIL ? thread->quiet_ticks + 1 : 0;
     if (asleep && (was == PP_STATE_GIL || !pp_activity_may_be_queueing(thread)))
         return;
+    /* Only running can take a thread out of the queue for a core. */
+    if (was == PP_STATE_RUNNABLE && !thread->ran && thread->stack && !thread->runs_python &&
+        !pp_has_lost_frames(thread))
+        return;
 
     /* A waiter wakes every few milliseconds, and may then queue for a core as well. */
     bool still_waits = was == PP_STATE_GIL && target->gil.locked && !suspect &&
