@@ -6,15 +6,16 @@
 
 static const uint8_t *page_at(struct pp_page_cache *cache, uint64_t address)
 {
-    size_t oldest = 0;
     for (size_t i = 0; i < PP_CACHED_PAGES; i++) {
-        if (cache->slots[i].last_used && cache->slots[i].address == address) {
+        if (cache->slots[i].address == address && cache->slots[i].last_used) {
             cache->slots[i].last_used = ++cache->clock;
             return cache->pages[i];
         }
+    }
+    size_t oldest = 0;
+    for (size_t i = 1; i < PP_CACHED_PAGES; i++)
         if (cache->slots[i].last_used < cache->slots[oldest].last_used)
             oldest = i;
-    }
     const bool fetched = pp_read(cache->source, address, cache->pages[oldest], PP_PAGE);
     cache->slots[oldest].address = address;
     cache->slots[oldest].last_used = fetched ? ++cache->clock : 0;

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/resource.h"
+#include "base/containers.h"
+#include "proc/page_cache.h"
 #include "python/dict.h"
 #include "python/objects.h"
 
@@ -10,6 +11,10 @@ struct pp_thread_names {
     const struct pp_runtime *runtime;
     uint64_t interpreter;
     uint64_t active; /* The dict from pthread_t to Thread, as last found. */
+    struct {
+        uint64_t key;
+        char *value;
+    } * ahead; /* Names that were read before they were asked for. */
 };
 
 struct pp_thread_names *pp_thread_names_new(const struct pp_runtime *runtime, uint64_t interpreter)
@@ -21,27 +26,65 @@ struct pp_thread_names *pp_thread_names_new(const struct pp_runtime *runtime, ui
 
 void pp_thread_names_free(struct pp_thread_names *names)
 {
+    pp_thread_names_forget(names);
     free(names);
 }
 
-static bool read_name(const struct pp_thread_names *names, uint64_t pthread,
-                      char name[PP_THREAD_NAME_SIZE])
+static bool name_of(const struct pp_runtime *runtime, uint64_t thread,
+                    char name[PP_THREAD_NAME_SIZE])
+{
+    const uint64_t text = pp_attribute(runtime, thread, "_name");
+    return text && pp_read_str(runtime, text, name, PP_THREAD_NAME_SIZE);
+}
+
+static bool look_up(const struct pp_thread_names *names, uint64_t pthread,
+                    char name[PP_THREAD_NAME_SIZE])
 {
     struct pp_dict active;
-    if (!names->active || !pp_dict_open(names->runtime, names->active, &active))
-        return false;
-    const uint64_t thread = pp_dict_find_int(&active, (int64_t)pthread);
-    const uint64_t text = pp_attribute(names->runtime, thread, "_name");
-    return text && pp_read_str(names->runtime, text, name, PP_THREAD_NAME_SIZE);
+    return names->active && pp_dict_open(names->runtime, names->active, &active) &&
+           name_of(names->runtime, pp_dict_find_int(&active, (int64_t)pthread), name);
+}
+
+/* Returns whether it has moved, as it does when the module is imported, or imported anew. */
+static bool find_active(struct pp_thread_names *names)
+{
+    const uint64_t known = names->active;
+    const uint64_t module = pp_module(names->runtime, names->interpreter, "threading");
+    names->active = pp_attribute(names->runtime, module, "_active");
+    return names->active != known;
 }
 
 bool pp_thread_name(struct pp_thread_names *names, uint64_t pthread, char name[PP_THREAD_NAME_SIZE])
 {
-    if (read_name(names, pthread, name))
-        return true;
-    /* The module may have been imported, or imported anew, since the last look. */
-    const uint64_t known = names->active;
-    const uint64_t module = pp_module(names->runtime, names->interpreter, "threading");
-    names->active = pp_attribute(names->runtime, module, "_active");
-    return names->active != known && read_name(names, pthread, name);
+    const char *known = names->ahead ? hmget(names->ahead, pthread) : NULL;
+    if (known)
+        return memcpy(name, known, strlen(known) + 1);
+    return look_up(names, pthread, name) || (find_active(names) && look_up(names, pthread, name));
+}
+
+/* In the order of their making, threads' objects lie side by side. */
+void pp_thread_names_read_ahead(struct pp_thread_names *names, size_t most)
+{
+    PP_AUTO(pp_drop_memory) struct pp_page_cache *pages = pp_page_cache_new(names->runtime->heap);
+    struct pp_runtime cached = *names->runtime;
+    cached.heap = &pages->memory;
+    struct pp_dict active;
+    find_active(names);
+    if (!pp_dict_open(&cached, names->active, &active))
+        return;
+    uint64_t position = 0, key, thread;
+    while (position < most && pp_dict_next(&active, &position, &key, &thread)) {
+        int64_t pthread;
+        char name[PP_THREAD_NAME_SIZE];
+        if (pp_read_int(&cached, key, &pthread) && hmgeti(names->ahead, pthread) < 0 &&
+            name_of(&cached, thread, name))
+            hmput(names->ahead, pthread, pp_strdup(name));
+    }
+}
+
+void pp_thread_names_forget(struct pp_thread_names *names)
+{
+    for (ptrdiff_t i = 0; i < hmlen(names->ahead); i++)
+        free(names->ahead[i].value);
+    hmfree(names->ahead);
 }

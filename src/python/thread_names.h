@@ -15,3 +15,8 @@ void pp_thread_names_free(struct pp_thread_names *names);
  * reads however many threads and modules there are, since the sampler calls it within a tick. */
 bool pp_thread_name(struct pp_thread_names *names, uint64_t pthread,
                     char name[PP_THREAD_NAME_SIZE]);
+
+/* For many threads, reading all names at once is cheaper. Until they are forgotten, those are the
+ * answers. It goes through at most `most` entries. */
+void pp_thread_names_read_ahead(struct pp_thread_names *names, size_t most);
+void pp_thread_names_forget(struct pp_thread_names *names);

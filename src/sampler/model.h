@@ -4,7 +4,6 @@
 #include "base/containers.h"
 #include "native/interleave.h"
 #include "proc/os_thread.h"
-#include "proc/page_cache.h"
 #include "proc/stop.h"
 #include "profile/quality.h"
 #include "python/frames.h"
@@ -159,8 +158,7 @@ struct pp_target {
     struct pp_context *context;
     struct pp_process *process;
     struct pp_runtime runtime;
-    struct pp_memory polite_heap;     /* The process's, minding how long we have had the core. */
-    struct pp_page_cache *name_pages; /* While many threads are read for the first time. */
+    struct pp_memory polite_heap; /* The process's, minding how long we have had the core. */
     struct pp_code_cache codes;
     struct pp_unwinder unwinder;
     struct pp_process_account account;

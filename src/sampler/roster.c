@@ -309,26 +309,13 @@ void pp_roster_drop_thread(struct pp_target *target, struct pp_thread *thread, i
     free(thread);
 }
 
-static bool read_name(struct pp_target *target, const struct pp_thread *thread,
-                      char name[PP_THREAD_NAME_SIZE])
-{
-    struct pp_thread_names *names = thread->states[0]->interpreter->names;
-    if (target->name_pages) {
-        target->runtime.heap = &target->name_pages->memory;
-        bool found = pp_thread_name(names, thread->pthread, name);
-        target->runtime.heap = target->name_pages->source;
-        if (found) /* Otherwise the pages may be too old. */
-            return true;
-    }
-    return pp_thread_name(names, thread->pthread, name);
-}
-
 void pp_roster_update_name(struct pp_target *target, struct pp_thread *thread, int64_t now)
 {
     if (now < thread->name_due)
         return;
     char name[PP_THREAD_NAME_SIZE];
-    bool found = arrlen(thread->states) && read_name(target, thread, name);
+    bool found = arrlen(thread->states) &&
+                 pp_thread_name(thread->states[0]->interpreter->names, thread->pthread, name);
     /* `threading` learns of a thread only some way into its start. */
     thread->name_interval = MIN((found ? 64 : 2) * thread->name_interval, LAST_NAME_INTERVAL);
     thread->name_due = now + thread->name_interval;

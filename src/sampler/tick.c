@@ -17,7 +17,7 @@ enum {
     QUIET_TICKS_TO_COOL = 12,
     FEW_THREADS = 8,
     MAX_HOPS = 3,
-    THREADS_WORTH_A_PAGE_CACHE = 16,
+    MANY_NAMES = 16,
     /* The process's clock visits every thread, so it is read less often as they grow. */
     THREADS_PER_TICK_BETWEEN_AUDITS = 32,
     AUDIT_SLOWDOWN = 4,
@@ -268,8 +268,8 @@ void pp_tick_first(struct pp_target *target, int64_t cpu_at_start)
     target->audited_until = now;
     target->looked_round = moment.round;
     target->hops_left = MAX_HOPS;
-    if (arrlen(target->hot) >= THREADS_WORTH_A_PAGE_CACHE)
-        target->name_pages = pp_page_cache_new(target->runtime.heap);
+    if (arrlen(target->hot) >= MANY_NAMES && arrlen(target->interpreters))
+        pp_thread_names_read_ahead(target->interpreters[0]->names, 3 * arrlenu(target->hot));
     /* One at a time, so that a thousand parked threads never hold their frames at once. */
     for (ptrdiff_t i = 0; i < arrlen(target->hot); i++) {
         struct pp_thread *thread = target->hot[i];
@@ -284,8 +284,8 @@ void pp_tick_first(struct pp_target *target, int64_t cpu_at_start)
             i--;
         }
     }
-    free(target->name_pages);
-    target->name_pages = NULL;
+    PP_EACH (interpreter, target->interpreters)
+        pp_thread_names_forget((*interpreter)->names);
 }
 
 void pp_tick_last(struct pp_target *target, int64_t process_cpu, int64_t time)

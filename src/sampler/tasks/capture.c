@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "proc/page_cache.h"
 #include "sampler/stacks.h"
 
 enum { ATTEMPTS = 4 };

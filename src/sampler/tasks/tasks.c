@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "proc/page_cache.h"
 #include "sampler/stacks.h"
 #include "sampler/tasks/capture.h"
 #include "sampler/tasks/census.h"
