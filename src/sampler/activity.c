@@ -100,14 +100,15 @@ static bool was_displaced(struct pp_context *context, int64_t last_ran, bool hol
     if (context->self_ran_read_at < context->guest.arrived) {
         /* A core's clock mostly keeps pace with ours. A holder that left it just before we came
          * was still at work where we see it; any other thread may have slept and woken since. */
-        int64_t expected = context->guest.arrived - context->core_clock_lag;
-        if (holds_gil && llabs(last_ran - expected) < NEARLY_SAME_INSTANT)
+        int64_t *lag =
+            &context->core_clock_lags[(size_t)sched_getcpu() % PP_COUNT(context->core_clock_lags)];
+        if (holds_gil && llabs(context->guest.arrived - *lag - last_ran) < NEARLY_SAME_INSTANT)
             return true;
         if (!pp_os_thread_read_switches(&context->self, &own))
             return false;
         context->self_ran = own.last_ran;
         context->self_ran_read_at = pp_now();
-        context->core_clock_lag = context->guest.arrived - own.last_ran;
+        *lag = context->guest.arrived - own.last_ran;
     }
     /* Our own stamp is that of our arrival, unless the scheduler has moved it on since. */
     int64_t apart = context->self_ran - last_ran;

@@ -60,7 +60,8 @@ struct pp_context {
 
     /* The sampler's own thread, and when it last ran by its core's clock. */
     struct pp_os_thread self;
-    int64_t self_ran, self_ran_read_at, core_clock_lag;
+    int64_t self_ran, self_ran_read_at;
+    int64_t core_clock_lags[16];    /* Behind our own clock, as last seen. Cores share these. */
     int64_t displacement_found_for; /* The arrival for which we know whom we displaced. */
 
     /* If set, gets each thread of a new target just after it was read, with its frames at hand. */
