@@ -12,8 +12,7 @@
 #include "base/resource.h"
 #include "base/terminal.h"
 #include "base/text.h"
-
-extern const char plain_terminal[]; /* The Makefile compiles it from plain_terminal.ti. */
+#include "view/top/terminfo.h"
 
 struct pp_screen {
     SCREEN *terminal;
@@ -25,23 +24,6 @@ bool pp_screen_is_possible(void)
     return isatty(STDIN_FILENO) && pp_terminal_is_capable(STDOUT_FILENO);
 }
 
-/* A container's image seldom has a description of $TERM. ncurses takes ours from a variable. */
-static SCREEN *open_terminal(void)
-{
-    SCREEN *terminal = newterm(NULL, stdout, stdin);
-    if (terminal)
-        return terminal;
-    const char *given = getenv("TERMINFO");
-    PP_AUTO(pp_drop_memory) char *before = given ? pp_strdup(given) : NULL;
-    setenv("TERMINFO", plain_terminal, true);
-    terminal = newterm("pyprof", stdout, stdin);
-    if (before)
-        setenv("TERMINFO", before, true);
-    else
-        unsetenv("TERMINFO");
-    return terminal;
-}
-
 struct pp_screen *pp_screen_open(bool may_suspend)
 {
     if (!pp_screen_is_possible())
@@ -49,7 +31,7 @@ struct pp_screen *pp_screen_open(bool may_suspend)
     setlocale(LC_CTYPE, "C.UTF-8"); /* Like all our output, whatever the environment says. */
     struct sigaction on_suspend;
     sigaction(SIGTSTP, NULL, &on_suspend);
-    SCREEN *terminal = open_terminal();
+    SCREEN *terminal = pp_terminfo_open();
     if (!terminal)
         return NULL;
     struct pp_screen *screen = pp_alloc(sizeof *screen);
