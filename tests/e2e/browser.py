@@ -41,8 +41,20 @@ class Page:
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)
 
+    def settle(self):
+        """The details come a frame after a change. They can resize the graph, whose labels are then
+        made anew."""
+        self.driver.execute_async_script("""const done = arguments[0];
+            const frame = () => new Promise(requestAnimationFrame);
+            (async () => {
+                do await frame(); while (document.getElementById("details")?.ariaBusy === "true");
+                await frame();
+                done();
+            })()""")
+
     def find(self, selector, text=""):
         """The first such element that has a piece of text equal to `text`, or any if none."""
+        self.settle()
         script = """return [...document.querySelectorAll(arguments[0])].find(
             (e) => !arguments[1] || [...e.childNodes].some((n) => n.data === arguments[1]))"""
         found = self.run(script, selector, text)
@@ -75,7 +87,7 @@ class Page:
         actions.move_by_offset(round((end - start) * width), 0).release().perform()
 
     def rows(self, table):
-        wait_until(lambda: not self.find("#details").get_attribute("aria-busy"), "details show")
+        self.settle()
         script = """return [...document.querySelectorAll(arguments[0] + " tbody tr")].map((row) =>
             [...row.cells].map((cell) => cell.matches(".name") ? cell.childNodes : [cell]).map(
                 (parts) => [...parts].map((p) => p.textContent.trim()).find(Boolean) ?? ""))"""

@@ -126,7 +126,14 @@ def test_no_chain_mixes_two_moments(start, record, apart):
     """On cores apart, the tasks move all the time while they are read."""
     ours, theirs = map(on_cores, kernel.CORES[:2]) if apart else ((), ())
     target = start("awaits.py", "churn", prefix=theirs)
-    samples = tasks_of(record(target, "--tasks", rate=2000, prefix=ours, seconds=0.4).profile)
+    samples = Samples()
+
+    def has_a_whole_chain():  # From afar, a hundredth of the looks get one.
+        recording = record(target, "--tasks", rate=2000, prefix=ours, seconds=0.4)
+        samples.extend(tasks_of(recording.profile))
+        return samples.under("driver", "a_top", "a_middle", "a_leaf")
+
+    wait_until(has_a_whole_chain, "a chain is read down to its leaf")
     legal = ["main", "driver", "top", "middle", "leaf", "sleep", "__sleep0"]
     for sample in samples:
         own = [name for name in sample.functions if name[:2] in ("a_", "b_")]
@@ -134,7 +141,6 @@ def test_no_chain_mixes_two_moments(start, record, apart):
         if sample.labels["state"] not in ("running", "unknown"):
             steps = [name[2:] if name in own else name for name in sample.functions]
             assert " ".join(steps) in " ".join(legal), sample
-    assert samples.under("driver", "a_top", "a_middle", "a_leaf")
     assert samples.under("[unreadable]").total("task") < 0.5 * samples.total("task")
 
 
