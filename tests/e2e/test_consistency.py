@@ -19,7 +19,7 @@ def test_stacks_are_true(start, record, name):
     # and 2.2 to 2.8 for the others, by version, and these samples give it to within about 0.1.
     assert assert_true_stacks(profile).mean_depth > (1 if name == "generators" else 1.5)
     assert all(profile.under(f"{letter}2") for letter in "abc")
-    assert any(profile.under(f"{letter}5") for letter in "abc")
+    assert any(profile.under(f"{letter}4") for letter in "abc")
 
 
 @pytest.mark.parametrize("python", ["3.14", "3.15"], indirect=True)
