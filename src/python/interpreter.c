@@ -17,6 +17,14 @@ bool pp_is_finalizing(const struct pp_runtime *runtime, const struct pp_memory *
     return pp_read_word(memory, runtime->address + (uint64_t)runtime->layout.runtime.finalizing);
 }
 
+bool pp_is_collecting(const struct pp_runtime *runtime, const struct pp_memory *memory,
+                      const struct pp_interpreter *interpreter)
+{
+    uint64_t flag = interpreter->gc.address + (uint64_t)runtime->layout.gc.collecting;
+    int32_t collecting;
+    return pp_read(memory, flag, &collecting, sizeof collecting) && collecting;
+}
+
 bool pp_read_interpreter(const struct pp_runtime *runtime, const struct pp_memory *memory,
                          uint64_t address, struct pp_interpreter *interpreter,
                          uint64_t *first_thread_state)

@@ -34,6 +34,8 @@ struct pp_collection {
 /* These change all the time, so `memory` should be the process's `stacks`. */
 uint64_t pp_first_interpreter(const struct pp_runtime *runtime, const struct pp_memory *memory);
 bool pp_is_finalizing(const struct pp_runtime *runtime, const struct pp_memory *memory);
+bool pp_is_collecting(const struct pp_runtime *runtime, const struct pp_memory *memory,
+                      const struct pp_interpreter *interpreter);
 bool pp_read_interpreter(const struct pp_runtime *runtime, const struct pp_memory *memory,
                          uint64_t address, struct pp_interpreter *interpreter,
                          uint64_t *first_thread_state);

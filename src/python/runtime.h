@@ -24,6 +24,11 @@ struct pp_runtime {
     int32_t core_offset; /* To rseq's cpu_id, an int: the core on which it last ran its own code. */
 };
 
+static inline struct pp_range pp_core_field(const struct pp_runtime *runtime, uint64_t pthread)
+{
+    return (struct pp_range){pthread + (uint64_t)runtime->core_offset, sizeof(int32_t)};
+}
+
 /* Finds the runtime that has an interpreter. NOT_PYTHON is worth a retry in a process that is
  * starting; UNSUPPORTED names the version or build. Safe to call from several threads. */
 bool pp_runtime_find(const struct pp_process *process, struct pp_runtime *runtime,

@@ -121,7 +121,7 @@ static bool is_on_our_core(const struct pp_target *target, const struct pp_threa
 {
     int32_t core = holds_gil ? thread->core : PP_NO_CORE;
     if (!holds_gil && thread->pthread && pp_has(target->runtime.core_offset) &&
-        !pp_read(&target->process->stacks, thread->pthread + (uint64_t)target->runtime.core_offset,
+        !pp_read(&target->process->stacks, pp_core_field(&target->runtime, thread->pthread).address,
                  &core, sizeof core))
         return false;
     return core == sched_getcpu();

@@ -46,7 +46,7 @@ static void take_snapshot(struct pp_target *target, const struct pp_watched_stat
     const struct pp_range witnesses[] = {
         interpreter->gil,
         interpreter->gc,
-        {state->thread->pthread + (uint64_t)target->runtime.core_offset, sizeof(int32_t)},
+        pp_core_field(&target->runtime, state->thread->pthread),
     };
     size_t count = !may_be_running ? 1 : pp_has(target->runtime.core_offset) ? 3 : 2;
     target->prefetched = state;

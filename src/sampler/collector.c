@@ -75,11 +75,14 @@ static bool is_attached_alone(struct pp_target *target, const struct pp_watched_
             if (other != state && other->interpreter == state->interpreter)
                 fields[count++] = (struct pp_range){other->address + offset, sizeof(int32_t)};
         }
-        for (size_t read = count ? memory->gather(memory->context, fields, count, attached) : 0;
-             read--;)
-            if (attached[read] == 1)
-                return false;
-        pp_guest_mind_the_time(&target->context->guest);
+        /* A state that has been freed ends a read, and is stepped over. */
+        for (size_t done = 0, read; done < count; done += read + 1) {
+            read = memory->gather(memory->context, fields + done, count - done, attached);
+            for (size_t j = 0; j < read; j++)
+                if (attached[j] == 1)
+                    return false;
+            pp_guest_mind_the_time(&target->context->guest);
+        }
     }
     return true;
 }
@@ -110,9 +113,7 @@ bool pp_collector_sleeps_in_finalizer(struct pp_target *target, const struct pp_
     /* Many threads can come to rest in one round. */
     if (interpreter->not_collecting_in == target->looked_round)
         return false;
-    int32_t collecting = 0;
-    uint64_t flag = interpreter->python.gc.address + (uint64_t)target->runtime.layout.gc.collecting;
-    if (pp_read(&target->process->stacks, flag, &collecting, sizeof collecting) && collecting)
+    if (pp_is_collecting(&target->runtime, &target->process->stacks, &interpreter->python))
         return is_in_finalizer(target, state);
     interpreter->not_collecting_in = target->looked_round;
     return false;
