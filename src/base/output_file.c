@@ -95,7 +95,7 @@ static bool check_folder(const struct pp_output_file *file, struct pp_error *err
 static bool names_file(const char *path, const struct stat *file)
 {
     struct stat found;
-    return path && !lstat(path, &found) && pp_same_file(&found, file);
+    return !lstat(path, &found) && pp_same_file(&found, file);
 }
 
 /* Follows the name's links to `destination`. Unlike realpath and the kernel, this does not let one
@@ -180,12 +180,14 @@ static bool prepare(struct pp_output_file *file, bool binary, struct pp_error *e
     /* /dev/stdout may lead to a regular file, which whoever redirected us still holds open. */
     file->is_stdout = !fstat(STDOUT_FILENO, &standard_output) &&
                       pp_same_file(&status, &standard_output) && !S_ISCHR(status.st_mode);
-    if (!file->is_stdout && !follow_links(file, status.st_uid, error))
+    if (file->is_stdout)
+        return prepare_in_place(file, &status, binary, error);
+    if (!follow_links(file, status.st_uid, error))
         return false;
-    if (S_ISREG(status.st_mode) && !file->is_stdout)
+    if (S_ISREG(status.st_mode))
         return prepare_replacement(file, &status, error);
     /* A link may have come and gone meanwhile. That to a pipe or a terminal can lead to no name. */
-    if (S_ISBLK(status.st_mode) && !file->is_stdout && !names_file(file->destination, &status))
+    if (S_ISBLK(status.st_mode) && !names_file(file->destination, &status))
         return refuse(file, MOVED, error);
     free(file->destination);
     file->destination = NULL;
