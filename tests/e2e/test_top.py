@@ -45,7 +45,11 @@ class Terminal:
         return self.tmux("capture-pane", "-p")
 
     def shows(self, pattern):
-        return wait_until(lambda: re.search(pattern, self.text()), f"the screen shows {pattern}")
+        try:
+            return wait_until(lambda: re.search(pattern, self.text()), f"it shows {pattern}")
+        except AssertionError:
+            print(self.text())
+            raise
 
     def send_signal(self, number):
         os.kill(int((self._folder / "pid").read_text()), number)
@@ -72,7 +76,7 @@ def test_keys_change_the_view_and_write_the_profile(top, start, folder):
     screen.press("s", "L")
     screen.shows(r"(?s)by line.*\*Total.*situations.py:1[23]")
     screen.press("w")
-    profile = Profile.read(folder / screen.shows(r"Wrote (\S+)")[1])
+    profile = Profile.read(folder / screen.shows(r"Wrote (\S+\.gz)")[1])
     assert profile.under("count_forever").cpu > 0
     assert profile.label_values("thread") >= {"MainThread", "worker"}
     screen.press("q")
@@ -127,7 +131,9 @@ def test_a_long_interval_does_not_put_off_the_end(top, start):
 def test_an_interruption_restores_the_terminal_and_writes(top, start, folder, ending):
     screen = top("--pid", start("situations.py", "python_loop").pid, "-o", "out.pb.gz")
     screen.shows("count_forever")
-    screen.press("C-\\")
+    # A signal could overtake the key, which would then arrive after the screen has closed.
+    screen.press("C-\\", "t")
+    screen.shows("Wall time")
     (screen.press if ending == "C-c" else screen.send_signal)(ending)
     assert screen.is_restored()
     assert Profile.read(folder / "out.pb.gz").under("count_forever")
