@@ -1,5 +1,6 @@
 """Garbage collection, waits for the GIL, and greenlets."""
 
+import signal
 import subprocess
 
 import pytest
@@ -49,6 +50,28 @@ def test_a_finalizer_is_under_the_collection(start, record):
     main = profile.where(thread="MainThread")
     assert main.under("tidy_up", "[gc]", "__del__", "spin").cpu > 0.8 * main.cpu
     assert not in_collection(profile.where(thread="spinner"))
+
+
+def share_blamed_on_the_spinner(profile):
+    """Before 3.15 no field names the collecting thread, so a thread at work could be blamed."""
+    assert profile.where(thread="MainThread").under("__del__", "park")
+    spinner = profile.where(thread="spinner")
+    return in_collection(spinner).wall / spinner.wall
+
+
+@on("3.8", "3.11", "3.13", "3.13t", "3.14t", "3.15")
+def test_a_finalizer_that_was_asleep_already(start, record):
+    profile = record(start("hidden_time.py", "sleeping_finalizer"), seconds=0.3).profile
+    assert share_blamed_on_the_spinner(profile) < 0.1
+
+
+@on("3.8", "3.11", "3.13", "3.13t", "3.14t", "3.15")
+def test_a_finalizer_that_falls_asleep(start, begin_recording):
+    target = start("hidden_time.py", "sleeping_finalizer_on_signal")
+    recording = begin_recording(target)
+    target.send_signal(signal.SIGUSR2)
+    assert target.read_line() == "ready\n"
+    assert share_blamed_on_the_spinner(recording.run_for(0.5).stop().profile) < 0.3
 
 
 @on("3.8", "3.10", "3.11", "3.11-musl", "3.12", "3.13", "3.14", "3.15")

@@ -4,6 +4,7 @@ import gc
 import hashlib
 import os
 import select
+import signal
 import threading
 import time
 
@@ -47,14 +48,17 @@ def collector_and_spinner():
 
 
 class Slow:
+    def __init__(self, endless):
+        self.endless = endless
+
     def __del__(self):
         ready()
-        spin()
+        self.endless()
 
 
-def tidy_up():
+def tidy_up(endless):
     gc.disable()
-    slow = Slow()
+    slow = Slow(endless)
     slow.cycle = slow
     del slow
     gc.collect()
@@ -63,7 +67,19 @@ def tidy_up():
 def finalizer():
     """The collection never ends, and its finalizer shares the GIL with another thread."""
     in_thread(spin, name="spinner")
-    tidy_up()
+    tidy_up(spin)
+
+
+def sleeping_finalizer():
+    in_thread(spin, name="spinner")
+    tidy_up(park)
+
+
+def sleeping_finalizer_on_signal():
+    signal.signal(signal.SIGUSR2, lambda *_: tidy_up(park))
+    in_thread(spin, name="spinner")
+    ready()
+    park()
 
 
 def four_spinners():
