@@ -25,6 +25,7 @@ struct look {
     bool runs_python;
     bool stood_still;
     int core;
+    uint64_t switches; /* Of the GIL. */
     struct pp_collection collection;
 };
 
@@ -110,6 +111,7 @@ static struct look look_once(struct pp_target *target, struct pp_watched_state *
 
     struct pp_gil gil = pp_decode_gil(layout, witness);
     bool held_last = is_last_holder(state->thread, &gil);
+    look.switches = gil.switches;
     look.runs_python = gil.enabled ? gil.locked && held_last : state->frames.attached;
     /* Only a holder's stack changes, and nobody else has taken the GIL since the tick began. */
     look.stood_still = !target->parallel && !held_last && gil.switches == target->gil.switches;
@@ -210,18 +212,37 @@ static enum outcome capture_state(struct pp_target *target, struct pp_watched_st
 
 /* The collector may be a thread that gave the GIL away in a finalizer, since we last read it. */
 static void catch_up_with_others(struct pp_target *target, const struct pp_thread *holder,
-                                 int64_t now)
+                                 uint64_t switches, int64_t now)
 {
-    if (target->parallel || pp_has(target->runtime.layout.gc.frame))
-        return;
     pp_batch_discard(&target->context->batch);
     PP_EACH (other, target->hot) {
-        if (*other == holder || (*other)->switches_at_read == target->gil.switches)
+        if (*other == holder || (*other)->switches_at_read == switches)
             continue;
         pp_guest_mind_the_time(&target->context->guest);
         PP_EACH (state, (*other)->states)
             look_once(target, *state, false, now);
     }
+}
+
+static bool has_kept_gil(struct pp_target *target, const struct pp_watched_state *state,
+                         const struct look *look)
+{
+    uint64_t field =
+        state->interpreter->python.gil.address + (uint64_t)target->runtime.layout.gil.switch_number;
+    return pp_read_word(&target->process->stacks, field) == look->switches;
+}
+
+/* Of a thread that runs Python during a collection, in no finalizer. */
+static bool is_collector(struct pp_target *target, const struct pp_watched_state *state,
+                         const struct look *look, int64_t now)
+{
+    const struct pp_thread *thread = state->thread;
+    if (target->parallel || pp_has(target->runtime.layout.gc.frame) || arrlen(target->hot) < 2)
+        return pp_collector_is(target, thread, state, &look->collection);
+    catch_up_with_others(target, thread, look->switches, now);
+    /* One that has had the GIL back since may have left its finalizer before we read it. */
+    return pp_collector_is(target, thread, state, &look->collection) &&
+           (thread->was_collecting || has_kept_gil(target, state, look));
 }
 
 enum pp_capture_result pp_capture(struct pp_target *target, struct pp_thread *thread, bool may_hop,
@@ -256,9 +277,8 @@ enum pp_capture_result pp_capture(struct pp_target *target, struct pp_thread *th
         ptrdiff_t boundary = collects ? pp_collector_boundary(target, state, &look.collection)
                                       : PP_NOT_IN_COLLECTION;
         if (collects && boundary == PP_NOT_IN_COLLECTION) {
-            catch_up_with_others(target, thread, now);
             thread->collection = look.collection;
-            thread->collection.running = pp_collector_is(target, thread, state, &look.collection);
+            thread->collection.running = is_collector(target, state, &look, now);
         }
         stack = pp_stack_of_frames(&target->context->ledger, &target->codes, state, stack, depth);
         if (boundary != PP_NOT_IN_COLLECTION && state->frames.noted == depth)

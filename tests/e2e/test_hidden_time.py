@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -42,6 +43,18 @@ def test_gc_is_on_the_collecting_thread_only(start, record):
     profile = record(target, rate=1000, cpu_seconds=0.5).profile
     assert in_collection(profile.where(thread="MainThread")).cpu > 0.02
     assert in_collection(profile.where(thread="spinner")).wall <= 0.01 * profile.duration
+
+
+def test_a_sampler_that_is_held_up_blames_no_other_thread(start, begin_recording):
+    """The GIL can change hands between the readings of two threads."""
+    recording = begin_recording(start("hidden_time.py", "collector_and_spinner"), rate=10_000)
+    for _ in recording.moments(2):
+        recording.pyprof.send_signal(signal.SIGSTOP)
+        time.sleep(0.006)
+        recording.pyprof.send_signal(signal.SIGCONT)
+    profile = recording.stop().profile
+    assert in_collection(profile.where(thread="MainThread"))
+    assert not in_collection(profile.where(thread="spinner"))
 
 
 @on("3.8", "3.11", "3.13", "3.15")
