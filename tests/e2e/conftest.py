@@ -1,6 +1,7 @@
 """The fixtures. A typical test is `record(start("situations.py", "sleeping")).profile`."""
 
 import contextlib
+import errno
 import itertools
 import shutil
 import subprocess
@@ -17,7 +18,7 @@ import kernel
 import native_library
 from agents import Agent
 from conditions import IS_ROOT, UNPRIVILEGED
-from harness import PROGRAMS, PYPROF, Child, Pyprof, Recording, Target
+from harness import PROGRAMS, PYPROF, Child, Pyprof, Recording, Target, wait_until
 from services import CloudProfiler, GoogleAccounts, Pyroscope
 
 
@@ -31,8 +32,19 @@ def pytest_runtest_setup(item):
 @contextlib.contextmanager
 def public_folder(mode):
     with tempfile.TemporaryDirectory(prefix="pyprof-test-") as name:
-        Path(name).chmod(mode)
-        yield Path(name)
+        path = Path(name)
+        path.chmod(mode)
+        yield path
+
+        def is_removed():
+            """A descendant that outlives its parent can still be writing there."""
+            try:
+                shutil.rmtree(path)
+            except OSError as error:
+                return error.errno not in (errno.ENOTEMPTY, errno.ENOENT) or not path.exists()
+            return True
+
+        wait_until(is_removed, f"{path} is removed")
 
 
 @pytest.fixture(scope="session")
