@@ -16,10 +16,11 @@ import namespaces
 from chain_rules import assert_true_stacks
 from conditions import without_syscalls
 from dumps import wait_until_parked
-from harness import PROGRAMS, Target, wait_until
+from harness import PROGRAMS, SAMPLER_THREAD, Target, wait_until
 from pprof import Profile
 
 KILLS = int(os.environ.get("PYPROF_KILLS", 10))
+SYS_FUTEX = 202 if os.uname().machine == "x86_64" else 98
 
 
 @pytest.mark.parametrize(
@@ -110,24 +111,34 @@ def test_a_reused_pid_is_another_process(spawn, program, pyprof, folder):
     shell = spawn([*inside, "sh", "-c", REUSE, "sh", *program("situations.py")], Target)
     assert shell.read_line() == "ready\n"
     first = namespaces.only_child(namespaces.only_child(shell.pid))
+    wait_until_parked(first)
     run = pyprof("record", "--pid", 1000, "-o", "out.pb.gz", prefix=inside)
     wait_until(lambda: Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text(), "it starts")
     profiler = namespaces.only_child(run.pid)
 
-    def is_sampling():
-        return any(s["Name"] == "pyprof-sampler" for s in kernel.threads(profiler).values())
+    def samplers():
+        threads = kernel.threads(profiler)
+        return [tid for tid, status in threads.items() if status["Name"] == SAMPLER_THREAD]
 
-    wait_until(is_sampling, "pyprof samples")
-    time.sleep(0.1)
-    os.kill(profiler, signal.SIGSTOP)
-    wait_until(lambda: kernel.states(profiler) == {"T"}, "pyprof has stopped")
+    (sampler,) = wait_until(samplers, "pyprof samples")
+
+    def is_stopped_between_ticks():
+        """A tick checks at its start whether the id is still the target's."""
+        os.kill(profiler, signal.SIGSTOP)
+        # nsenter stops when its child does, and continues it when it goes on itself.
+        wait_until(lambda: kernel.states(profiler) == kernel.states(run.pid) == {"T"}, "both stop")
+        if int(Path(f"/proc/{sampler}/syscall").read_text().split()[0]) == SYS_FUTEX:
+            return True
+        run.send_signal(signal.SIGCONT)
+        wait_until(lambda: "T" not in kernel.states(profiler), "pyprof goes on")
+
+    wait_until(is_stopped_between_ticks, "pyprof has stopped in its sleep")
     os.kill(first, signal.SIGKILL)
     assert shell.read_line() == "ready\n"
     second = namespaces.only_child(namespaces.only_child(shell.pid))
     assert kernel.fields(second, "status")["NSpid"].split()[-1] == "1000"
     time.sleep(0.2)
-    for pid in profiler, run.pid:  # nsenter stops when its child does.
-        os.kill(pid, signal.SIGCONT)
+    run.send_signal(signal.SIGCONT)
     run.succeed()
     profile = Profile.read(folder / "out.pb.gz")
     assert profile.under("nap") and not profile.under("python_loop")
