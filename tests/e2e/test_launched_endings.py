@@ -82,7 +82,7 @@ def test_in_the_background_of_a_script_no_orphan_is_left(spawn, stage, python, f
     command += ["-o", "out.pb.gz", "--", python, "-Sc", code]
     script = spawn(["sh", "-c", f"{shlex.join(map(str, command))} & wait $!"])
     profiler, launched = map(int, script.read_line().split())
-    wait_until(lambda: holds_a_file_of(profiler, launched), "pyprof samples the command")
+    wait_until(lambda: watches_the_clock_of(profiler, launched), "pyprof samples the command")
     ended = os.pidfd_open(launched)
     os.kill(profiler, signal.Signals[name])
     assert script.wait(PATIENCE) == 128 + signal.Signals[name]
@@ -91,9 +91,10 @@ def test_in_the_background_of_a_script_no_orphan_is_left(spawn, stage, python, f
     assert Profile.read(folder / "out.pb.gz").label_values("pid") <= {launched}
 
 
-def holds_a_file_of(profiler, pid):
+def watches_the_clock_of(profiler, pid):
+    """Its other files are open while pyprof still looks for the interpreter."""
     for descriptor in list(os.scandir(f"/proc/{profiler}/fd")):
         with contextlib.suppress(FileNotFoundError):
-            if os.readlink(descriptor).startswith(f"/proc/{pid}/task/"):
+            if os.readlink(descriptor) == f"/proc/{pid}/task/{pid}/schedstat":
                 return True
     return False
