@@ -98,8 +98,8 @@ def test_names_and_ids_of_short_threads_never_cross(start, record):
         tids = samples.label_values("tid")
         names = [name for tid in tids for name in profile.where(tid=tid).label_values("thread")]
         assert len(names) == len(tids), profile
-        # One that ended before its name was read has the kernel's, which is the program's.
-        own = [name for name in names if not name.startswith("python")]
+        # One that ended before its name was read has the kernel's (the program's), or none.
+        own = [name for name in names if name and not name.startswith("python")]
         assert all(name.startswith(function + "-") for name in own), profile
         assert len(set(own)) == len(own) >= max(5, 0.7 * len(names)), profile
 
