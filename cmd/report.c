@@ -147,6 +147,14 @@ static const struct argp report_argp = {
            "  pyprof report after.pb.gz --base before.pb.gz",
 };
 
+static struct pp_pile empty_pile(const struct report_options *options,
+                                 const struct pp_output_file *file)
+{
+    return (struct pp_pile){.wants = containers_wanted_in,
+                            .context = &options->filter,
+                            .output = pp_output_file_path(file)};
+}
+
 /* Returns the position of the value type, or -1. */
 static int load(struct pp_pile *pile, const char **paths, const char *type_name,
                 struct pp_error *error)
@@ -168,10 +176,10 @@ static int load(struct pp_pile *pile, const char **paths, const char *type_name,
 
 /* Gives the view its base, which it returns for the caller to free. */
 static struct pp_profile *load_base(const struct report_options *options, struct pp_view *view,
-                                    size_t profiles_in_view, struct pp_error *error)
+                                    size_t profiles_in_view, const struct pp_output_file *file,
+                                    struct pp_error *error)
 {
-    PP_AUTO(pp_pile_drop)
-    struct pp_pile pile = {.wants = containers_wanted_in, .context = &options->filter};
+    PP_AUTO(pp_pile_drop) struct pp_pile pile = empty_pile(options, file);
     const char *unit = pp_profile_unit(view->profile, view->type);
     int type = load(&pile, options->bases, pp_profile_type_name(view->profile, view->type), error);
     if (type >= 0 && strcasecmp(unit, pp_profile_unit(pile.sum, type)) != 0) {
@@ -235,8 +243,7 @@ static bool save_with_source(const struct report_options *options, struct pp_vie
 static bool report(const struct report_options *options, struct pp_output_file *file,
                    struct pp_error *error)
 {
-    PP_AUTO(pp_pile_drop)
-    struct pp_pile pile = {.wants = containers_wanted_in, .context = &options->filter};
+    PP_AUTO(pp_pile_drop) struct pp_pile pile = empty_pile(options, file);
     int type = load(&pile, options->inputs, options->output.type_name, error);
     if (type < 0)
         return false;
@@ -260,7 +267,7 @@ static bool report(const struct report_options *options, struct pp_output_file *
     struct pp_view view = {.profile = pile.sum, .base_scale = 1, .type = type, .title = title};
     PP_AUTO(pp_profile_drop)
     struct pp_profile *base =
-        options->bases ? load_base(options, &view, table.averaged, error) : NULL;
+        options->bases ? load_base(options, &view, table.averaged, file, error) : NULL;
     if (options->bases && !base)
         return false;
     if (wants_table(options))

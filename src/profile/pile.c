@@ -1,6 +1,9 @@
 #include "profile/pile.h"
 
+#include <unistd.h>
+
 #include "base/containers.h"
+#include "base/file.h"
 #include "profile/limits.h"
 #include "profile/load.h"
 #include "profile/merge.h"
@@ -38,8 +41,21 @@ static void forget_timeline(struct pp_profile **profile)
     pp_profile_merge_without(*profile, timeline, timeline_labels);
 }
 
+static bool is_output(const struct pp_pile *pile, const char *path)
+{
+    struct stat input, output;
+    return pile->output && !stat(pile->output, &output) &&
+           !(strcmp(path, "-") ? stat(path, &input) : fstat(STDIN_FILENO, &input)) &&
+           pp_same_file(&input, &output);
+}
+
 static bool add_file(struct pp_pile *pile, const char *path, struct pp_error *error)
 {
+    /* A filter would lose samples for good, and a sum would count them again at each run. */
+    if (is_output(pile, path))
+        return pp_fail(error, PP_ERROR_INPUT,
+                       "%s is both an input and the output; write elsewhere, or remove it first",
+                       pile->output);
     struct pp_profile *profile = pp_profile_load(path, error);
     if (!profile)
         return false;

@@ -8,11 +8,13 @@ struct pp_pile {
     /* If set, a profile that it refuses is left out, and does not count. */
     bool (*wants)(const void *context, const struct pp_profile *profile);
     const void *context;
+    const char *output; /* If set, a file that is about to be replaced, and so may be no input. */
 
     struct pp_profile *sum;
     size_t count;
     char *first_path; /* Of those that count. */
-                      /* For each value type, the profiles that have it. */
+
+    /* For each value type, the profiles that have it. */
     struct pp_coverage {
         size_t count;
         int64_t duration; /* 0 if any of them states none. */
