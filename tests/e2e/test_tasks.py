@@ -11,7 +11,7 @@ import pytest
 
 import kernel
 from conditions import on_cores
-from harness import Recording, wait_until
+from harness import PROGRAMS, Recording, wait_until
 from interpreters import missing, on
 from pprof import Profile, Samples
 
@@ -169,14 +169,24 @@ def test_windows_add_up(start, pyprof, folder):
         assert [plain(*frame[:3]) for frame in sample.frames] == joined(facts, name)
 
 
-def test_time_in_which_pyprof_was_stopped_is_unreadable(start, begin_recording):
-    recording = begin_recording(start("awaits.py", "shapes"), "--tasks").run_for(0.2)
-    recording.pyprof.send_signal(signal.SIGSTOP)
+@pytest.mark.parametrize("within_a_tick", [False, True])
+def test_time_in_which_pyprof_was_stopped_is_unreadable(
+    start, begin_recording, folder, within_a_tick
+):
+    shim = folder / "stop.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, PROGRAMS / "stop_midway.c"], check=True)
+    env = {"LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    recording = begin_recording(start("awaits.py", "shapes"), "--tasks", env=env).run_for(0.2)
+    if within_a_tick:
+        (folder / "STOP").touch()
+    else:
+        recording.pyprof.send_signal(signal.SIGSTOP)
     wait_until(lambda: kernel.states(recording.pyprof.pid) == {"T"}, "pyprof has stopped")
     time.sleep(0.5)
     recording.pyprof.send_signal(signal.SIGCONT)
     profile = recording.run_for(0.1).stop().profile
-    assert profile.under("[unreadable]").total("task") > 0.35 * 20
+    for name in tasks_of(profile).label_values("task"):
+        assert profile.where(task=name).under("[unreadable]").total("task") > 0.35, name
     assert_lives_throughout(recording, "deep")
 
 

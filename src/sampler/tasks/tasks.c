@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "proc/page_cache.h"
+#include "sampler/pace.h"
 #include "sampler/stacks.h"
 #include "sampler/tasks/capture.h"
 #include "sampler/tasks/census.h"
@@ -158,8 +159,16 @@ static bool step_aside(struct pp_target *target)
     return target->home != sched_getcpu();
 }
 
-static void run_lane(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t start,
-                     int64_t allowed)
+/* A stall in the middle of a tick must be left for the next tick to enter as unreadable. */
+static int64_t time_of_look(const struct pp_tasks *tasks, const struct pp_moment *moment,
+                            int64_t now)
+{
+    int64_t period = tasks->target->context->ledger.period;
+    return pp_pace_is_stall(now - moment->until, period) ? moment->until : now;
+}
+
+static void run_lane(struct pp_tasks *tasks, struct pp_task_lane *lane,
+                     const struct pp_moment *moment, int64_t start, int64_t allowed)
 {
     int64_t now = pp_now();
     if (!arrlen(lane->queue))
@@ -168,7 +177,7 @@ static void run_lane(struct pp_tasks *tasks, struct pp_task_lane *lane, int64_t 
     /* The census does not count: a short task whose look has to wait for the next tick is lost. */
     now = pp_now();
     for (int64_t deadline = now + allowed; arrlen(lane->queue) && now < deadline;) {
-        look(tasks, lane, arrpop(lane->queue), now);
+        look(tasks, lane, arrpop(lane->queue), time_of_look(tasks, moment, now));
         now = pp_now();
         if (!aside && arrlen(lane->queue) && now - start > SHORT_STAY &&
             !(aside = step_aside(tasks->target)))
@@ -264,11 +273,11 @@ void pp_tasks_work(struct pp_tasks *tasks, const struct pp_moment *moment)
     }
     int64_t own_cpu = pp_clock(CLOCK_THREAD_CPUTIME_ID);
     if (hot) {
-        run_lane(tasks, &tasks->hot, start, 2 * slice(tasks));
+        run_lane(tasks, &tasks->hot, moment, start, 2 * slice(tasks));
         charge(tasks, &tasks->hot, &own_cpu);
     }
     if (cold && !arrlen(tasks->hot.queue)) {
-        run_lane(tasks, &tasks->cold, start, MIN(slice(tasks), tasks->cold.credit));
+        run_lane(tasks, &tasks->cold, moment, start, MIN(slice(tasks), tasks->cold.credit));
         charge(tasks, &tasks->cold, &own_cpu);
     }
 }
