@@ -1,5 +1,6 @@
 """CPU and wall time add up to the kernel's figures, and land where they were spent."""
 
+import os
 import re
 import signal
 import time
@@ -7,6 +8,7 @@ import time
 import pytest
 
 import kernel
+from conditions import NO_PRIORITY
 from harness import wait_until
 from pprof import Profile
 
@@ -58,14 +60,21 @@ def test_a_stall_of_pyprof_is_unreadable(start, begin_recording):
 
 
 @pytest.mark.two_cores
-def test_500_busy_threads_at_1000_hz_end_on_time(start, pyprof, folder):
+@pytest.mark.parametrize("prefix", [(), NO_PRIORITY], ids=["with_priority", "without"])
+def test_the_sampler_does_not_queue_behind_a_crowd(start, begin_recording, prefix):
+    """Behind hundreds of threads each turn takes seconds, and a recording would end late."""
+    recording = begin_recording(start("workloads.py", "busy_threads", 40), prefix=prefix)
+    (sampler,) = map(kernel.scheduling, recording.pyprof.sampler_threads())
+    goes_first = sampler.policy & ~os.SCHED_RESET_ON_FORK == os.SCHED_FIFO
+    assert goes_first or kernel.CORES[-1] not in sampler.cores, sampler
+
+
+@pytest.mark.two_cores
+def test_500_busy_threads_at_1000_hz(start, pyprof, folder):
     target = start("workloads.py", "busy_threads", 500)
-    run = pyprof("record", "-p", target.pid, "-r", 1000, "-d", 1, "-o", "out.pb.gz")
-    began = time.monotonic()
-    run.succeed()
-    assert time.monotonic() - began < 15  # Starting on the crowded core alone can take seconds.
+    run = pyprof("record", "-p", target.pid, "-r", 1000, "-d", 1, "-o", "out.pb.gz").succeed()
     profile = Profile.read(folder / "out.pb.gz")
-    assert 1 <= profile.duration < 2
+    assert profile.duration >= 1
     assert len(profile.label_values("tid") - {None}) == 501
     assert re.search(r"\d Hz", run.errors)
 
