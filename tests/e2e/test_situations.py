@@ -67,7 +67,9 @@ def test_garbage_is_charged_to_its_maker(situation):
     functions = {frame.function for frame in profile.frames if not frame.is_marker}
     assert functions <= {"<module>", "run", "garbage", "make_cycles", "<listcomp>"}
     markers = {frame.name for frame in profile.frames if frame.is_marker}
-    assert all(marker.startswith(("[gc", "[unreadable]")) for marker in markers), markers
+    # What the kernel charges between the first readings of two clocks is unsampled.
+    markers -= {"[unreadable]", "[unsampled]"}
+    assert all(marker.startswith("[gc") for marker in markers), markers
 
 
 def test_eight_threads_outside_the_gil(situation):
