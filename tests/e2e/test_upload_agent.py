@@ -34,7 +34,8 @@ def spooled(folder):
 
 
 def windows(profiles):
-    return sorted((profile.start_time, round(profile.wall, 6)) for profile in profiles if profile)
+    """In whole nanoseconds. A coarser unit has ties, which a sum's last bit would decide."""
+    return sorted((each.start_time, round(each.wall * 1e9)) for each in profiles if each)
 
 
 def kept_windows(folder):
