@@ -162,8 +162,9 @@ def test_the_command_line_wins_over_variables(agent, start):
     target = start("situations.py", "asyncio_task")
     env = {"PYPROF_MATCH": "other", "PYPROF_RATE": "none", "PYPROF_TASKS": " True\n"}
     env.update(PYPROF_NATIVE="off", PYPROF_OUTPUT_DIR="")
-    profile = agent("-p", target.pid, "-r", 50, env=env).wait_for_files(1).stop().profiles()[0]
-    assert profile.period == 0.02 and profile.total("task") > 0
+    run = agent("-p", target.pid, "-r", 50, env=env)
+    run.wait_for(lambda: run.samples().total("task") > 0, "a task is profiled")
+    assert run.stop().profiles()[0].period == 0.02
 
 
 @pytest.mark.parametrize(

@@ -59,12 +59,14 @@ def test_the_command_inherits_what_it_would_have(agent, spawn, program):
 
 
 def test_signals_are_passed_on_and_the_drain_is_awaited(served):
-    run, sampling, server = served("--window", "1h")
+    run, sampling, server = served(
+        "--window", "1h", "--listen", 0, "--output-dir", "pyprof-profiles"
+    )
     assert parent_of(sampling) == run.pid  # An ancestor, as Yama demands.
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGUSR2, signal.SIGWINCH:
         run.send_signal(number)
         assert int(run.read_line()) == number
-    wait_until(lambda: len(kernel.threads(sampling)) > 1, "the sampler runs")
+    run.wait_for(lambda: run.metrics()["targets"], "the sampler has found the server")
     run.terminate()
     assert run.read_line() == "draining\n"
     run.wait_for_files(1)  # In case SIGKILL ends the drain.

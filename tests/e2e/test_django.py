@@ -43,7 +43,7 @@ def test_django_under_load(port, spawn, record):
     spawn(["wrk", "--threads=1", "--connections=8", "--duration=30s", f"http://127.0.0.1:{port}/"])
     wait_until(lambda: len(kernel.threads(worker)) > THREADS, "every thread has had a request")
 
-    recording = record(worker, seconds=1.5)
+    recording = record(worker, seconds=1.5, cpu_seconds=1)
     profile = recording.profile
     assert recording.kernel_cpu.admit(profile.cpu)
     assert profile.wall == pytest.approx((THREADS + 1) * profile.duration, rel=0.03)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import kernel
 from harness import Target, wait_until
 from pprof import Profile
 from services import STALL, GoogleAccounts, Pyroscope, Reply, google_error
@@ -17,10 +18,18 @@ from services import STALL, GoogleAccounts, Pyroscope, Reply, google_error
 
 @pytest.fixture
 def upload(pyprof, start, folder):
-    """Start a short recording of a busy program, into out.pb.gz."""
+    """Record some CPU time of a busy program into out.pb.gz, and leave pyprof to upload it."""
     target = start("situations.py", "python_loop")
-    recording = "record", "--pid", target.pid, "-d", 0.15, "-o", folder / "out.pb.gz"
-    return lambda *arguments, **options: pyprof(*recording, *arguments, **options)
+    recording = "record", "--pid", target.pid, "-o", folder / "out.pb.gz"
+
+    def upload(*arguments, **options):
+        run = pyprof(*recording, *arguments, **options).wait_until_sampling()
+        enough = kernel.cpu_seconds(target.pid) + 0.1
+        wait_until(lambda: kernel.cpu_seconds(target.pid) > enough, "the target has worked")
+        run.send_signal(signal.SIGINT)  # SIGTERM would shorten the time for uploads too.
+        return run
+
+    return upload
 
 
 def failure(run, status=1):
