@@ -270,6 +270,18 @@ def test_refusals(pyprof, folder, arguments, status, cause):
     assert cause in done.errors
 
 
+@pytest.mark.parametrize("inputs", ["a.pb.gz", ".", "link", "b.pb.gz --base ./a.pb.gz -f svg", "-"])
+def test_the_output_replaces_no_input(pyprof, folder, inputs):
+    for name in "a.pb.gz", "b.pb.gz":
+        write(folder / name, SAMPLES)
+    (folder / "link").symlink_to("a.pb.gz")
+    before = (folder / "a.pb.gz").read_bytes()
+    with (folder / "a.pb.gz").open() as same:
+        done = pyprof("report", *inputs.split(), "-o", "a.pb.gz", stdin=same).finish()
+    assert done.returncode == 1 and "a.pb.gz is both an input and the output" in done.errors
+    assert (folder / "a.pb.gz").read_bytes() == before
+
+
 def test_a_recording_survives_a_rewrite(start, record, report, folder):
     recording = record(start("situations.py", "worker_and_join"), "--timeline", seconds=0.2)
     report(recording.path, "-o", "again.pb.gz")
