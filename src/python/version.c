@@ -6,7 +6,9 @@
 
 #include "proc/memory_search.h"
 
-enum { ALPHA = 0xa, MAX_SEARCHED = 64 << 20, MAX_CANDIDATES = 4096 };
+enum { ALPHA = 0xa, MAX_SEARCHED = 64 << 20 };
+/* At some load addresses every pointer spells "3.", and the method cache alone has 8192 of them. */
+enum { MAX_CANDIDATES = 1 << 15 };
 
 static const char *const level_names[] = {"a", "b", "rc"};
 

@@ -105,6 +105,12 @@ static void is_refused(void **state)
 #define CPYTHON "void Py_GetVersion(void) {} long _PyRuntime[512];"
 #define RELEASE(hex) CPYTHON "void start(void) {} const long Py_Version = " #hex ";"
 #define TEXT(version) CPYTHON "char text[250]; void start(void) { strcpy(text, \"" version "\"); }"
+/* The method cache of 3.8 and 3.9 has 8192 pointers, and at some load addresses each spells "3.".
+ */
+#define TEXT_AFTER_POINTERS(version)                                                               \
+    CPYTHON "struct { long cache[8192]; char text[250]; } all; void start(void) {"                 \
+            "for (int i = 0; i < 8192; i++) all.cache[i] = 0x7f2e33d2e680;"                        \
+            "strcpy(all.text, \"" version "\"); }"
 #define CODE_TYPE(fields) "const void *PyCode_Type[64] = {" fields "};"
 
 int main(void)
@@ -136,6 +142,8 @@ int main(void)
                 "Python 2.7.18 in"),
         REFUSED(too_old, TEXT("3.7.16 (default, Jan 17 2023) \\n[GCC 9.3.0]"), UNSUPPORTED,
                 "is too old: pyprof reads CPython 3.8 to"),
+        REFUSED(version_after_pointers, TEXT_AFTER_POINTERS("3.7.16 (default) [GCC 9.3.0]"),
+                UNSUPPORTED, "Python 3.7.16 in"),
         REFUSED(too_new, RELEASE(0x036300f0), UNSUPPORTED, "Python 3.99.0 in"),
         REFUSED(pre_release, RELEASE(0x030b00c1), UNSUPPORTED, "Python 3.11.0rc1 in"),
         REFUSED(pypy, "void start(void) {} void pypy_setup_home(void) {}", UNSUPPORTED, "is PyPy"),
