@@ -49,6 +49,8 @@ TEST(a_slow_move_does_not_rule_a_core_out_if_we_may_go_first)
     bool arrived = pp_guest_visit(&guest, core);
     int64_t waited = pp_now() - start;
     bool still_open = pp_guest_visit(&guest, core);
+    /* At exit, LeakSanitizer spins until its helper has run, which it would on this very core. */
+    sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){0});
     pthread_join(thread, NULL);
     pp_guest_free(&guest);
     assert_true(arrived);
