@@ -56,14 +56,11 @@ static bool find_active(struct pp_thread_names *names)
 
 bool pp_thread_name(struct pp_thread_names *names, uint64_t pthread, char name[PP_THREAD_NAME_SIZE])
 {
-    const char *known = names->ahead ? hmget(names->ahead, pthread) : NULL;
-    if (known)
-        return memcpy(name, known, strlen(known) + 1);
     return look_up(names, pthread, name) || (find_active(names) && look_up(names, pthread, name));
 }
 
 /* In the order of their making, threads' objects lie side by side. */
-void pp_thread_names_read_ahead(struct pp_thread_names *names, size_t most)
+void pp_thread_names_read_all(struct pp_thread_names *names, size_t most)
 {
     PP_AUTO(pp_drop_memory) struct pp_page_cache *pages = pp_page_cache_new(names->runtime->heap);
     struct pp_runtime cached = *names->runtime;
@@ -80,6 +77,11 @@ void pp_thread_names_read_ahead(struct pp_thread_names *names, size_t most)
             name_of(&cached, thread, name))
             hmput(names->ahead, pthread, pp_strdup(name));
     }
+}
+
+const char *pp_thread_name_read_ahead(struct pp_thread_names *names, uint64_t pthread)
+{
+    return names->ahead ? hmget(names->ahead, pthread) : NULL;
 }
 
 void pp_thread_names_forget(struct pp_thread_names *names)

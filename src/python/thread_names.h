@@ -16,7 +16,9 @@ void pp_thread_names_free(struct pp_thread_names *names);
 bool pp_thread_name(struct pp_thread_names *names, uint64_t pthread,
                     char name[PP_THREAD_NAME_SIZE]);
 
-/* For many threads, reading all names at once is cheaper. Until they are forgotten, those are the
- * answers. It goes through at most `most` entries. */
-void pp_thread_names_read_ahead(struct pp_thread_names *names, size_t most);
+/* For many threads, reading all names at once is cheaper. It goes through at most `most`
+ * entries. */
+void pp_thread_names_read_all(struct pp_thread_names *names, size_t most);
+/* One of those names until they are forgotten, or NULL. */
+const char *pp_thread_name_read_ahead(struct pp_thread_names *names, uint64_t pthread);
 void pp_thread_names_forget(struct pp_thread_names *names);

@@ -309,21 +309,37 @@ void pp_roster_drop_thread(struct pp_target *target, struct pp_thread *thread, i
     free(thread);
 }
 
+/* The next thread mostly gets the pthread_t of one that has ended, and its objects' addresses. So a
+ * name counts only if the thread has frames afterwards, as its stack shows of one read ahead. */
+static char *read_name(const struct pp_target *target, const struct pp_thread *thread)
+{
+    if (!arrlen(thread->states))
+        return NULL;
+    const struct pp_watched_state *state = thread->states[0];
+    const char *known = pp_thread_name_read_ahead(state->interpreter->names, thread->pthread);
+    if (known)
+        return pp_strdup(known);
+    char name[PP_THREAD_NAME_SIZE];
+    struct pp_thread_state python;
+    bool found = pp_thread_name(state->interpreter->names, thread->pthread, name) &&
+                 (thread->os.tid == target->process->pid ||
+                  (reread(target, state, &python) && python.has_frames));
+    return found ? pp_strdup(name) : NULL;
+}
+
 void pp_roster_update_name(struct pp_target *target, struct pp_thread *thread, int64_t now)
 {
     if (now < thread->name_due)
         return;
-    char name[PP_THREAD_NAME_SIZE];
-    bool found = arrlen(thread->states) &&
-                 pp_thread_name(thread->states[0]->interpreter->names, thread->pthread, name);
+    char *name = read_name(target, thread);
     /* `threading` learns of a thread only some way into its start. */
-    thread->name_interval = MIN((found ? 64 : 2) * thread->name_interval, LAST_NAME_INTERVAL);
+    thread->name_interval = MIN((name ? 64 : 2) * thread->name_interval, LAST_NAME_INTERVAL);
     thread->name_due = now + thread->name_interval;
 
     struct pp_stat stat;
-    if (found) {
+    if (name) {
         free(thread->name);
-        thread->name = pp_strdup(name);
+        thread->name = name;
     } else if (!thread->name && thread->os.tid == target->process->pid) {
         thread->name = pp_strdup("MainThread");
     } else if (!thread->name && pp_os_thread_read_stat(&thread->os, &stat)) {

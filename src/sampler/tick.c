@@ -269,7 +269,7 @@ void pp_tick_first(struct pp_target *target, int64_t cpu_at_start)
     target->looked_round = moment.round;
     target->hops_left = MAX_HOPS;
     if (arrlen(target->hot) >= MANY_NAMES && arrlen(target->interpreters))
-        pp_thread_names_read_ahead(target->interpreters[0]->names, 3 * arrlenu(target->hot));
+        pp_thread_names_read_all(target->interpreters[0]->names, 3 * arrlenu(target->hot));
     /* One at a time, so that a thousand parked threads never hold their frames at once. */
     for (ptrdiff_t i = 0; i < arrlen(target->hot); i++) {
         struct pp_thread *thread = target->hot[i];

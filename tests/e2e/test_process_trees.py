@@ -6,7 +6,6 @@ import shlex
 import shutil
 import socket
 import sys
-from subprocess import PIPE
 
 import pytest
 
@@ -90,11 +89,8 @@ def test_pools_that_come_and_go(launch, program):
 
 
 @on("3.8", "3.11", "3.14t")
-def test_names_and_ids_of_short_threads_never_cross(start, begin_recording):
-    target = start("lives.py", "churning_threads", stdin=PIPE)
-    recording = begin_recording(target)
-    target.stdin.close()  # Only now, as the first reading of a process can outlast such a thread.
-    profile = recording.run_for(0.6).stop().profile
+def test_names_and_ids_of_short_threads_never_cross(start, record):
+    profile = record(start("lives.py", "churning_threads")).profile
     steady = profile.where(thread="steady")
     assert steady.under("steady", "park").wall == pytest.approx(profile.duration, rel=0.03)
     for function in "even", "odd":

@@ -82,7 +82,6 @@ def odd():
 def churning_threads():
     in_thread(steady, name="steady")
     ready()
-    sys.stdin.readline()
     for number, function in enumerate(itertools.cycle([even, odd])):
         in_thread(function, name=f"{function.__name__}-{number}").join()
 
