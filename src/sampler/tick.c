@@ -10,6 +10,7 @@
 #include "sampler/collector.h"
 #include "sampler/crowds.h"
 #include "sampler/observe.h"
+#include "sampler/pace.h"
 #include "sampler/roster.h"
 #include "sampler/tasks/tasks.h"
 
@@ -186,6 +187,15 @@ static void watch_for_crowds(struct pp_target *target, int64_t now)
     }
 }
 
+/* Negative once the process is gone. That clock goes by its id, which another process can get in a
+ * stall. */
+static int64_t read_process_clock(const struct pp_target *target, const struct pp_moment *moment)
+{
+    int64_t cpu = pp_clock(target->cpu_clock);
+    bool stalled = pp_pace_is_stall(pp_now() - moment->until, target->context->ledger.period);
+    return stalled && !pp_process_is_same_program(target->process) ? -1 : cpu;
+}
+
 static void begin_round(struct pp_target *target, int core, struct pp_moment *moment)
 {
     target->previous_round = target->looked_round;
@@ -205,7 +215,7 @@ static void begin_round(struct pp_target *target, int core, struct pp_moment *mo
         (active && (moment->now >= target->discovery_due || target->parallel)))
         discover_states(target, moment->now);
     bool audited = audit_is_due(target) || moment->stalled_since;
-    int64_t process_cpu = audited ? pp_clock(target->cpu_clock) : 0;
+    int64_t process_cpu = audited ? read_process_clock(target, moment) : 0;
     observe_hot_threads(target, core, moment);
     if (audited)
         audit(target, core, process_cpu, *moment);

@@ -1,4 +1,4 @@
-"""Builds programs/native_library.cc."""
+"""Builds the libraries in programs/."""
 
 import subprocess
 
@@ -12,3 +12,10 @@ def build(path, *flags):
     subprocess.run(command, check=True)
     path.chmod(0o755)
     return {"NATIVE_LIBRARY": str(path)}
+
+
+def preloading(source, folder):
+    """Returns the environment in which pyprof has that library's functions."""
+    path = folder / "preloaded.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", path, PROGRAMS / source], check=True)
+    return {"LD_PRELOAD": str(path), "ASAN_OPTIONS": "verify_asan_link_order=0"}

@@ -3,7 +3,6 @@
 import errno
 import itertools
 import os
-import subprocess
 import time
 from pathlib import Path
 
@@ -12,9 +11,10 @@ import pytest
 import kernel
 from conditions import without_syscalls
 from dumps import functions, threads
-from harness import PROGRAMS, wait_until
+from harness import wait_until
 from made_profiles import write
 from namespaces import require
+from native_library import preloading
 from services import STALL, Reply
 from test_faults import MASK, frozen
 
@@ -27,9 +27,7 @@ def assert_abut(profiles):
 
 
 def test_the_agent_dates_its_profiles_by_a_clock_that_was_set(agent, start, folder):
-    shim = folder / "step.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, PROGRAMS / "step_clock.c"], check=True)
-    env = {"LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    env = preloading("step_clock.c", folder)
     target = start("situations.py", "sleeping")
     began = time.time()
     run = agent("--pid", target.pid, env=env).wait_for_files(1)

@@ -4,7 +4,6 @@ import contextlib
 import os
 import random
 import signal
-import subprocess
 import time
 import uuid
 from pathlib import Path
@@ -16,11 +15,11 @@ import namespaces
 from chain_rules import assert_true_stacks
 from conditions import without_syscalls
 from dumps import wait_until_parked
-from harness import PROGRAMS, SAMPLER_THREAD, Target, wait_until
+from harness import SAMPLER_THREAD, Target, wait_until
+from native_library import preloading
 from pprof import Profile
 
 KILLS = int(os.environ.get("PYPROF_KILLS", 10))
-SYS_FUTEX = 202 if os.uname().machine == "x86_64" else 98
 
 
 @pytest.mark.parametrize(
@@ -50,9 +49,7 @@ def test_a_kill_at_any_moment_leaves_no_half_written_file(start, pyprof, folder,
 
 
 def test_a_clock_step_changes_no_time(start, begin_recording, folder):
-    shim = folder / "step.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, PROGRAMS / "step_clock.c"], check=True)
-    env = {"LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    env = preloading("step_clock.c", folder)
     recording = begin_recording(start("situations.py", "python_loop"), env=env)
     recording.run_for(0.2)
     (folder / "STEP").touch()
@@ -106,33 +103,28 @@ echo 999 >/proc/sys/kernel/ns_last_pid
 
 
 @pytest.mark.root
-def test_a_reused_pid_is_another_process(spawn, program, pyprof, folder):
+@pytest.mark.parametrize("within_a_tick", [False, True])
+def test_a_reused_pid_is_another_process(spawn, program, pyprof, folder, within_a_tick):
     inside = namespaces.private_processes(spawn, folder)
     shell = spawn([*inside, "sh", "-c", REUSE, "sh", *program("situations.py")], Target)
     assert shell.read_line() == "ready\n"
     first = namespaces.only_child(namespaces.only_child(shell.pid))
     wait_until_parked(first)
-    run = pyprof("record", "--pid", 1000, "-o", "out.pb.gz", prefix=inside)
+    env = preloading("stop_midway.c", folder)
+    run = pyprof("record", "--pid", 1000, "-o", "out.pb.gz", prefix=inside, env=env)
     wait_until(lambda: Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text(), "it starts")
     profiler = namespaces.only_child(run.pid)
 
-    def samplers():
-        threads = kernel.threads(profiler)
-        return [tid for tid, status in threads.items() if status["Name"] == SAMPLER_THREAD]
+    def is_sampling():
+        return any(status["Name"] == SAMPLER_THREAD for status in kernel.threads(profiler).values())
 
-    (sampler,) = wait_until(samplers, "pyprof samples")
-
-    def is_stopped_between_ticks():
-        """A tick checks at its start whether the id is still the target's."""
+    wait_until(is_sampling, "pyprof samples")
+    if within_a_tick:
+        (folder / "STOP_AT_TARGET").touch()
+    else:
         os.kill(profiler, signal.SIGSTOP)
-        # nsenter stops when its child does, and continues it when it goes on itself.
-        wait_until(lambda: kernel.states(profiler) == kernel.states(run.pid) == {"T"}, "both stop")
-        if int(Path(f"/proc/{sampler}/syscall").read_text().split()[0]) == SYS_FUTEX:
-            return True
-        run.send_signal(signal.SIGCONT)
-        wait_until(lambda: "T" not in kernel.states(profiler), "pyprof goes on")
-
-    wait_until(is_stopped_between_ticks, "pyprof has stopped in its sleep")
+    # nsenter stops when its child does, and continues it when it goes on itself.
+    wait_until(lambda: kernel.states(profiler) == kernel.states(run.pid) == {"T"}, "both stop")
     os.kill(first, signal.SIGKILL)
     assert shell.read_line() == "ready\n"
     second = namespaces.only_child(namespaces.only_child(shell.pid))

@@ -11,8 +11,9 @@ import pytest
 
 import kernel
 from conditions import on_cores
-from harness import PROGRAMS, Recording, wait_until
+from harness import Recording, wait_until
 from interpreters import missing, on
+from native_library import preloading
 from pprof import Profile, Samples
 
 VERSIONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t"]
@@ -173,12 +174,10 @@ def test_windows_add_up(start, pyprof, folder):
 def test_time_in_which_pyprof_was_stopped_is_unreadable(
     start, begin_recording, folder, within_a_tick
 ):
-    shim = folder / "stop.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, PROGRAMS / "stop_midway.c"], check=True)
-    env = {"LD_PRELOAD": str(shim), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    env = preloading("stop_midway.c", folder)
     recording = begin_recording(start("awaits.py", "shapes"), "--tasks", env=env).run_for(0.2)
     if within_a_tick:
-        (folder / "STOP").touch()
+        (folder / "STOP_AT_SELF").touch()
     else:
         recording.pyprof.send_signal(signal.SIGSTOP)
     wait_until(lambda: kernel.states(recording.pyprof.pid) == {"T"}, "pyprof has stopped")
