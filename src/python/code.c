@@ -108,8 +108,9 @@ static bool refresh(struct pp_code_cache *cache, struct pp_code *code, int64_t n
 
     int64_t words = frame_words(layout, header);
     int32_t first_traceable = int_or(header, layout->code.first_traceable, -1);
+    /* The shim under a specialised call of `__init__` is traceable only from past its end. */
     if (words < 0 || words > MAX_FRAME_WORDS || first_traceable < -1 ||
-        first_traceable > fresh.identity.size)
+        first_traceable > INT32_MAX / CODE_UNIT)
         return false;
     /* A table over the limit costs the function its lines, and nothing else. */
     fresh.line_table =

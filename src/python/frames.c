@@ -10,6 +10,7 @@ enum {
     MAX_CHUNKS = 4096,
     MAX_BYTECODE_COPIES = 1 << 20,
     REPAIR_CANDIDATES = 3,
+    LIVE_CANDIDATES = 64,
     /* Any number of thread states can claim one deep chain. Once a process's stacks hold the first
      * of these together, none grows past the second. */
     MAX_FRAMES_HELD = 4000000,
@@ -18,6 +19,7 @@ enum {
 
 enum verdict {
     BROKEN,
+    DAMAGED,   /* Calls are under way above a frame that makes no sense, so no repair is true. */
     IRREGULAR, /* Real frames down to a root, but not laid out as the data stack is. */
     REGULAR,
 };
@@ -229,6 +231,21 @@ static bool has_yielded(struct walk *walk, const struct pp_raw_frame *frame)
     return saved && pp_read_word(walk->codes->runtime->heap, flags) & GENERATOR_FLAGS;
 }
 
+/* Whether one of the innermost `count` frames has started, and is still on the data stack. */
+static bool has_live_frame(const struct walk *walk, size_t count)
+{
+    if (!arrlen(walk->walker->chunks))
+        return false;
+    const struct pp_data_chunk newest = walk->walker->chunks[0];
+    for (size_t i = 0; i < MIN(count, LIVE_CANDIDATES); i++) {
+        struct pp_frame frame = {.raw = walk->walker->chain[i]};
+        if (frame.raw.owner == PP_OWNER_THREAD && frame.raw.address >= newest.start &&
+            frame.raw.address < newest.end && resolve_frame(walk, &frame) >= 0 && frame.code)
+            return true;
+    }
+    return false;
+}
+
 /* Judges the chain from `leaf`, and leaves its changed frames in `resolved`. */
 static enum verdict examine(struct walk *walk, uint64_t leaf)
 {
@@ -248,7 +265,7 @@ static enum verdict examine(struct walk *walk, uint64_t leaf)
         struct pp_frame frame = {.raw = walker->chain[length - 1 - i]};
         int32_t size = resolve_frame(walk, &frame);
         if (size < 0)
-            return BROKEN;
+            return has_live_frame(walk, length - 1 - i) ? DAMAGED : BROKEN;
         if (frame.raw.owner == PP_OWNER_THREAD) {
             regular &= lies_in_order(walk, floor, frame.raw.address, size);
             floor = frame.raw.address + (uint64_t)size;
@@ -373,8 +390,10 @@ enum pp_walk_result pp_walk(struct pp_walker *walker, struct pp_code_cache *code
         PP_CLEAR(walker->chunks);
     }
     enum verdict verdict = examine(&walk, leaf);
+    if (verdict == DAMAGED)
+        return PP_WALK_TORN;
     if (verdict != REGULAR && !(has_chunks && repair(&walk, exception_state)) &&
-        (verdict == BROKEN || examine(&walk, leaf) == BROKEN))
+        (verdict == BROKEN || examine(&walk, leaf) < IRREGULAR))
         return PP_WALK_TORN;
     commit(&walk);
     return verdict == REGULAR ? PP_WALK_WHOLE : PP_WALK_REPAIRED;

@@ -32,7 +32,7 @@ def test_record_and_dump_outlast_the_damage(corrupt, begin_recording, pyprof):
 
     assert int(status["VmHWM"].split()[0]) < MAX_RESIDENT_KB
     assert recording.kernel_cpu.admit(profile.cpu)
-    # A damaged frame's time is unreadable, or from 3.11 its caller's.
+    # A damaged frame's time is unreadable. From 3.11 the innermost one's may be its caller's.
     assert profile.under("everything", "intact").cpu > profile.under("own_caller").cpu
     for sample in profile.where(thread="MainThread"):
         functions = [name for name in sample.functions if not name.startswith("[")]

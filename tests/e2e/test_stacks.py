@@ -4,6 +4,7 @@ import statistics
 
 import pytest
 
+from dumps import wait_until_parked
 from interpreters import every_build
 from pprof import Profile
 
@@ -16,8 +17,10 @@ def stacks_of(samples):
     return [[list(frame) for frame in stack] for stack in stacks]
 
 
-def test_stacks_equal_those_of_traceback(start, record):
-    target = start("stacks.py", "places")
+@pytest.mark.parametrize("program_name", ["places", "warm_calls"])
+def test_stacks_equal_those_of_traceback(start, record, program_name):
+    target = start("stacks.py", program_name, env={"PYTHON_JIT": "1"})
+    wait_until_parked(target.pid)
     profile = record(target, seconds=0.3).profile
     threads = target.facts()
     assert profile.label_values("thread") == {"MainThread", *threads}

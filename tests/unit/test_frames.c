@@ -176,6 +176,16 @@ TEST(a_popped_frame_is_gone)
     assert_walk(PP_WALK_REPAIRED, "a");
 }
 
+TEST(a_senseless_frame_does_not_pass_its_callees_time_to_its_caller)
+{
+    call("a");
+    uint64_t middle = call("b");
+    resume("g");
+    call("c");
+    fake_write_u64(t.memory, middle + t.layout->frame.code, t.state);
+    assert_int_equal(walk(), PP_WALK_TORN);
+}
+
 TEST(a_cycle_costs_a_sample)
 {
     uint64_t root = call("a"), leaf = call("b");
@@ -248,6 +258,7 @@ int main(void)
         WALK_TEST(a_cframe_that_is_not_filled_in_is_repaired),
         WALK_TEST(a_generator_that_has_yielded_is_not_a_whole_stack),
         WALK_TEST(a_popped_frame_is_gone),
+        WALK_TEST(a_senseless_frame_does_not_pass_its_callees_time_to_its_caller),
         WALK_TEST(a_cycle_costs_a_sample),
         WALK_TEST(stacks_that_share_one_deep_chain_are_cut_once_they_hold_millions_of_frames),
         WALK_TEST(another_thread_state_at_the_address_is_noticed),

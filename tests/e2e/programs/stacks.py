@@ -11,6 +11,7 @@ from target import burn, in_thread, park, ready, run
 
 never = threading.Lock()
 never.acquire()
+arrivals = threading.Semaphore(0)
 
 
 def describe_threads():
@@ -91,6 +92,102 @@ def places():
     in_thread(Shelf.Drawer().open, name="in_a_method")
     in_thread(recurse, 800, name="deep")
     in_thread(compiled("def far():" + "\n" * 300 + " never.acquire()", "far"), name="after_a_gap")
+    ready()
+    park()
+
+
+def pause(stay):
+    if stay:
+        arrivals.release()
+        never.acquire()
+
+
+class Everything:
+    """The interpreter has a short cut into each of these, once the call is warm."""
+
+    def __init__(self, stay=False):
+        self.stay = pause(stay)
+
+    def __getitem__(self, stay):
+        return pause(stay)
+
+    def __call__(self, *arguments, stay):
+        return pause(stay)
+
+    def __enter__(self):
+        return pause(self.stay)
+
+    def __exit__(self, *exception):
+        pass
+
+    def __add__(self, stay):
+        return pause(stay)
+
+    def method(self, stay=False):
+        return pause(stay)
+
+    def items(self):
+        yield pause(self.stay)
+
+    def delegate(self):
+        yield from self.items()
+
+    async def inner(self):
+        return pause(self.stay)
+
+    async def outer(self):
+        await self.inner()
+
+    @property
+    def value(self):
+        return pause(self.stay)
+
+
+class Heir(Everything):
+    def __init__(self, stay):
+        super().__init__(False)
+        self.part = Everything(stay)
+
+
+class Proxy:
+    def __getattribute__(self, name):
+        return pause(object.__getattribute__(self, "stay"))
+
+
+WARM_CALLS = {
+    "init": "Everything(stay)",
+    "init_in_init": "Heir(stay)",
+    "init_with_keywords": "Everything(stay=stay)",
+    "getitem": "thing[stay]",
+    "call": "thing(1, stay=stay)",
+    "with": "with thing: pass",
+    "operator": "thing + stay",
+    "method": "thing.method(stay)",
+    "bound_method": "bound(stay)",
+    "keywords": "thing.method(stay=stay)",
+    "stars": "bound(*[stay], **{})",
+    "loop": "for _ in thing.items(): pass",
+    "yield_from": "for _ in thing.delegate(): pass",
+    "await": "list(thing.outer().__await__())",
+    "property": "thing.value",
+    "getattribute": "proxy.value",
+    "comprehension": "[Everything(stay) for _ in range(1)]",
+}
+WARM_UP = """def warm():
+    thing, proxy = Everything(), Proxy()
+    bound = thing.method
+    for turn in range(6000):
+        stay = thing.stay = proxy.stay = turn == 5999
+        {}
+"""
+
+
+def warm_calls():
+    """Each waits in a call that has been made often enough for the JIT, too."""
+    for name, call in WARM_CALLS.items():
+        exec(WARM_UP.format(call), globals())
+        in_thread(globals()["warm"], name=name)
+        arrivals.acquire()
     ready()
     park()
 
