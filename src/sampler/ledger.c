@@ -109,6 +109,7 @@ void pp_account_settle_thread(struct pp_ledger *ledger, struct pp_process_accoun
 {
     struct pp_profile *profile = ledger->profile;
     close_row(account, time);
+    account->last_sighting = 0;
     if (ledger->timeline)
         account->current.key.start = account->since;
 

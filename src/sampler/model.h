@@ -98,6 +98,9 @@ struct pp_thread {
 
     char *name;
     int64_t name_due, name_interval;
+    int64_t cpu_at_naming; /* On its clock, when the name was last looked up. */
+    int64_t named_since;   /* When `threading` first gave this name, or 0. */
+    bool name_has_lasted;
 
     struct pp_os_thread_clock clock;
     int64_t clock_time;

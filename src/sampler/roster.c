@@ -17,6 +17,8 @@ enum {
 };
 #define FIRST_NAME_INTERVAL (250 * PP_MICROSECOND)
 #define LAST_NAME_INTERVAL (10 * PP_SECOND)
+#define CPU_BETWEEN_NAMES (250 * PP_MILLISECOND)
+#define LASTING_NAME (100 * PP_MILLISECOND)
 
 /* One walk of all the lists. */
 struct walk {
@@ -327,10 +329,25 @@ static char *read_name(const struct pp_target *target, const struct pp_thread *t
     return found ? pp_strdup(name) : NULL;
 }
 
+/* A name that has lasted keeps its time. One that has not was most likely only the default. */
+static void take_name(struct pp_target *target, struct pp_thread *thread, char *name, int64_t now)
+{
+    bool same = thread->named_since && !strcmp(name, thread->name);
+    if (!same && thread->name_has_lasted)
+        pp_account_settle_thread(&target->context->ledger, &target->account, &thread->account, now,
+                                 thread->os.tid, thread->name, PP_THREAD_ENDED);
+    if (!same)
+        thread->named_since = now;
+    thread->name_has_lasted = now - thread->named_since >= LASTING_NAME;
+    free(thread->name);
+    thread->name = name;
+}
+
 void pp_roster_update_name(struct pp_target *target, struct pp_thread *thread, int64_t now)
 {
-    if (now < thread->name_due)
+    if (now < thread->name_due && thread->clock.cpu - thread->cpu_at_naming < CPU_BETWEEN_NAMES)
         return;
+    thread->cpu_at_naming = thread->clock.cpu;
     char *name = read_name(target, thread);
     /* `threading` learns of a thread only some way into its start. */
     thread->name_interval = MIN((name ? 64 : 2) * thread->name_interval, LAST_NAME_INTERVAL);
@@ -338,8 +355,7 @@ void pp_roster_update_name(struct pp_target *target, struct pp_thread *thread, i
 
     struct pp_stat stat;
     if (name) {
-        free(thread->name);
-        thread->name = name;
+        take_name(target, thread, name, now);
     } else if (!thread->name && thread->os.tid == target->process->pid) {
         thread->name = pp_strdup("MainThread");
     } else if (!thread->name && pp_os_thread_read_stat(&thread->os, &stat)) {

@@ -18,7 +18,8 @@ void pp_roster_heat(struct pp_target *target, struct pp_thread *thread);
 /* Releases what only a hot thread needs. The caller takes it off the hot list. */
 void pp_roster_cool(struct pp_thread *thread);
 
-/* Looks the name up if that is due, which is ever less often. The thread must be alive. */
+/* Looks the name up if that is due, which is ever less often unless the thread is at work. It must
+ * be alive. */
 void pp_roster_update_name(struct pp_target *target, struct pp_thread *thread, int64_t now);
 
 void pp_roster_free(struct pp_target *target);

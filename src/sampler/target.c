@@ -112,8 +112,9 @@ int64_t pp_target_close(struct pp_target *target, int64_t time)
         pp_tasks_close(target->tasks, time);
     while (hmlen(target->threads)) {
         struct pp_thread *thread = target->threads[hmlen(target->threads) - 1].value;
+        thread->name_due = 0;
         if (!target->gone && !thread->ended && thread->hot)
-            pp_roster_update_name(target, thread, INT64_MAX / 2);
+            pp_roster_update_name(target, thread, time);
         pp_roster_drop_thread(target, thread, time, settlement);
     }
     pp_account_settle_process(&target->context->ledger, &target->account,

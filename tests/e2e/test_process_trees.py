@@ -104,6 +104,13 @@ def test_names_and_ids_of_short_threads_never_cross(start, record):
         assert len(set(own)) == len(own) >= max(5, 0.7 * len(names)), profile
 
 
+def test_each_name_of_a_renamed_thread_has_its_own_time(launch, program):
+    profile, _ = launch(program("lives.py", "renamed"))
+    for function in "even", "odd":
+        named = profile.where(thread=f"{function} job")
+        assert named.under(function).cpu > 0.6 * named.cpu > 0.3, profile
+
+
 @on("3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15")
 def test_subinterpreters(start, record):
     recording = record(start("lives.py", "subinterpreters"))

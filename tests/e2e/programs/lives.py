@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 import time
 
 from target import allow_profiling, burn, facts, in_thread, park, ready, run
@@ -84,6 +85,14 @@ def churning_threads():
     ready()
     for number, function in enumerate(itertools.cycle([even, odd])):
         in_thread(function, name=f"{function.__name__}-{number}").join()
+
+
+def renamed():
+    for function in even, odd:
+        threading.current_thread().name = f"{function.__name__} job"
+        end = time.thread_time() + 1
+        while time.thread_time() < end:
+            function()
 
 
 SUBINTERPRETER = """
