@@ -182,6 +182,8 @@ static struct pp_profile *load_base(const struct report_options *options, struct
     PP_AUTO(pp_pile_drop) struct pp_pile pile = empty_pile(options, file);
     const char *unit = pp_profile_unit(view->profile, view->type);
     int type = load(&pile, options->bases, pp_profile_type_name(view->profile, view->type), error);
+    if (pile.sum && !pp_profiles_can_meet(view->profile, pile.sum, error))
+        type = -1;
     if (type >= 0 && strcasecmp(unit, pp_profile_unit(pile.sum, type)) != 0) {
         pp_fail(error, PP_ERROR_INPUT, "its unit is %s, not %s; choose another --type",
                 pp_profile_unit(pile.sum, type), unit);

@@ -127,6 +127,9 @@ static bool read_line(struct reader *reader, struct span line)
 static bool read_lines(struct reader *reader, struct span text)
 {
     for (size_t number = 1; text.start < text.end; number++) {
+        /* Files that were joined have one each. */
+        if (text.end - text.start >= 3 && !memcmp(text.start, PP_BYTE_ORDER_MARK, 3))
+            text.start += 3;
         const char *end = text.start;
         while (end < text.end && *end != '\n' && *end != '\r')
             end++;
@@ -143,8 +146,8 @@ struct pp_profile *pp_folded_read(const char *text, size_t size, struct pp_error
 {
     struct reader reader = {.profile = pp_profile_new(), .error = error};
     pp_profile_add_type(reader.profile, "samples", "count");
-    size_t byte_order_mark = size >= 3 && !memcmp(text, PP_BYTE_ORDER_MARK, 3) ? 3 : 0;
-    bool read = read_lines(&reader, (struct span){text + byte_order_mark, text + size});
+    reader.profile->is_unitless = true;
+    bool read = read_lines(&reader, (struct span){text, text + size});
     arrfree(reader.locations);
     arrfree(reader.path);
     if (read)

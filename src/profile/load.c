@@ -66,6 +66,17 @@ static struct pp_profile *parse_utf16(const char *bytes, size_t size, struct pp_
     return NULL;
 }
 
+static struct pp_profile *parse_pprof(const char *bytes, size_t size, struct pp_error *error)
+{
+    struct pp_profile *profile = pp_pprof_read(bytes, size, error);
+    bool alternates = size >= 8;
+    for (size_t i = 1; alternates && i < 8; i++)
+        alternates = !bytes[i] != !bytes[i - 1];
+    if (!profile && alternates)
+        pp_fail(error, PP_ERROR_INPUT, "it is UTF-16 with no byte order mark; save it as UTF-8");
+    return profile;
+}
+
 struct pp_profile *pp_profile_parse(const void *bytes, size_t size, struct pp_error *error)
 {
     PP_AUTO(pp_drop_memory) void *inflated = NULL;
@@ -83,7 +94,7 @@ struct pp_profile *pp_profile_parse(const void *bytes, size_t size, struct pp_er
         return NULL;
     }
     if (is_binary(bytes, size))
-        return pp_pprof_read(bytes, size, error);
+        return parse_pprof(bytes, size, error);
     static const char *const views[] = {"{\"", "[{", "<!doctype", "<?xml", "<svg"};
     for (size_t i = 0; i < PP_COUNT(views); i++)
         if (starts_with(bytes, size, views[i])) {

@@ -10,6 +10,15 @@
 
 static const char *const timeline_labels[] = {"start_ns", NULL};
 
+bool pp_profiles_can_meet(const struct pp_profile *a, const struct pp_profile *b,
+                          struct pp_error *error)
+{
+    return a->is_unitless == b->is_unitless ||
+           pp_fail(error, PP_ERROR_INPUT,
+                   "folded stacks have no unit, so they do not mix with pprof; first fold that "
+                   "too, with `pyprof report FILE --type TYPE -o FILE.folded`");
+}
+
 static bool cover(struct pp_pile *pile, const struct pp_profile *profile, struct pp_error *error)
 {
     struct pp_profile *sum = pile->sum;
@@ -71,7 +80,7 @@ static bool add_file(struct pp_pile *pile, const char *path, struct pp_error *er
     PP_AUTO(pp_profile_drop) struct pp_profile *added = profile;
     if (pile->count == 2)
         forget_timeline(&pile->sum);
-    if (!cover(pile, added, error))
+    if (!pp_profiles_can_meet(pile->sum, added, error) || !cover(pile, added, error))
         return pp_error_wrap(error, "cannot add %s", path);
     struct pp_profile *sum = pile->sum;
     pp_profile_merge_without(sum, added, timeline_labels);

@@ -25,6 +25,10 @@ struct pp_pile {
  * more than one profile has no `start_ns`. */
 bool pp_pile_load(struct pp_pile *pile, const char *path, struct pp_error *error);
 
+/* Whether the two may be added or compared. */
+bool pp_profiles_can_meet(const struct pp_profile *a, const struct pp_profile *b,
+                          struct pp_error *error);
+
 /* The position of the value type called `name`, or of the default for NULL; -1 on failure. The
  * sum takes on the duration that goes with that type. */
 int pp_pile_choose_type(struct pp_pile *pile, const char *name, struct pp_error *error);

@@ -70,6 +70,7 @@ struct pp_profile *pp_profile_new_like(const struct pp_profile *model)
         pp_profile_add_type(profile, pp_profile_type_name(model, type),
                             pp_profile_unit(model, type));
     profile->default_type = model->default_type;
+    profile->is_unitless = model->is_unitless;
     profile->period_type.name =
         pp_profile_valid_string(profile, pp_profile_text(model, model->period_type.name));
     profile->period_type.unit =

@@ -96,6 +96,7 @@ struct pp_profile {
     struct pp_value_type types[PP_MAX_VALUES];
     size_t type_count;
     size_t default_type;
+    bool is_unitless; /* Folded stacks do not say whether they count samples or nanoseconds. */
     struct pp_value_type period_type;
     int64_t period;
     int64_t start_time; /* Since the epoch. */

@@ -228,6 +228,7 @@ BAD_FILES = {
     "several profiles": lambda: damaged(lambda p: setattr(p, "time_nanos", 1)) + b"\x48\x01",
     "100000 frames": lambda: b"f;" * 100_001 + b" 1",
     "cannot be read back": lambda: b'{"traceEvents":[]}',
+    "UTF-16 with no byte order mark": lambda: "main 1\r\n".encode("utf-16-le"),
     "line 2": lambda: b"f 1\nf;g",
 }
 
@@ -256,12 +257,15 @@ def test_a_bad_file_is_named_with_its_fault(pyprof, folder, cause):
         ("a.pb.gz --base a.pb.gz -o x.folded", 2, "cannot show a comparison"),
         ("a.pb.gz cycles.pb.gz", 1, "gives cpu in cycles"),
         ("a.pb.gz --base cycles.pb.gz", 1, "its unit is cycles"),
+        ("a.folded a.pb.gz", 1, "do not mix with pprof"),
+        ("a.pb.gz --base a.folded", 1, "do not mix with pprof"),
         ("cycles.pb.gz -f folded", 1, "below 0"),
     ],
 )
 def test_refusals(pyprof, folder, arguments, status, cause):
     write(folder / "a.pb.gz", SAMPLES)
     write(folder / "cycles.pb.gz", [(["f"], [-1])], types=["cpu/cycles"])
+    (folder / "a.folded").write_text("main 1\n")
     (folder / "vacant").mkdir()
     with (folder / "huge").open("wb") as sparse:
         sparse.truncate(2**30 + 1)

@@ -132,9 +132,9 @@ TEST(folded_frames_are_taken_apart)
 
 TEST(folded_reads_the_same_however_it_was_saved)
 {
-    static const char *const forms[] = {"a;b 1\r\nc 2\r\n", "a;b 1\rc 2",
-                                        "\xef\xbb\xbf\n\n a; b; \t1 \n \nc\t2\n\n",
-                                        "# interval: 100\na;b 1\nc 2"};
+    static const char *const forms[] = {
+        "a;b 1\r\nc 2\r\n", "a;b 1\rc 2", "\xef\xbb\xbf\n\n a; b; \t1 \n \nc\t2\n\n",
+        "# interval: 100\na;b 1\nc 2", "\357\273\277a;b 1\r\n\357\273\277c 2\r\n"};
     static const char utf16[] = "\xff\xfe"
                                 "a\0;\0b\0 \0001\0\r\0\n\0c\0 \0002\0";
     for (size_t i = 0; i <= PP_COUNT(forms); i++) {
