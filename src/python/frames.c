@@ -19,6 +19,7 @@ enum {
 
 enum verdict {
     BROKEN,
+    ROOTLESS,
     DAMAGED,   /* Calls are under way above a frame that makes no sense, so no repair is true. */
     IRREGULAR, /* Real frames down to a root, but not laid out as the data stack is. */
     REGULAR,
@@ -120,11 +121,6 @@ static bool follow_chain(struct walk *walk, uint64_t address)
     return true;
 }
 
-static bool same_call(const struct pp_raw_frame *a, const struct pp_raw_frame *b)
-{
-    return a->address == b->address && a->code == b->code && a->globals == b->globals;
-}
-
 static uint64_t bytecode_start(const struct walk *walk, const struct pp_code *code, uint32_t copy)
 {
     if (!copy)
@@ -208,7 +204,7 @@ static size_t count_unchanged(struct walk *walk)
     for (; count < most; count++) {
         const struct pp_raw_frame *now = &chain[length - 1 - count];
         const struct pp_raw_frame *then = &frames->items[count].raw;
-        if (!same_call(now, then) || now->instruction != then->instruction)
+        if (!pp_is_same_call(now, then) || now->instruction != then->instruction)
             break;
     }
     for (size_t i = count; i--;)
@@ -254,8 +250,11 @@ static enum verdict examine(struct walk *walk, uint64_t leaf)
         return BROKEN;
     size_t length = arrlenu(walker->chain);
     if (!pp_has(walk->layout->frame.owner) && length && !walk->truncated &&
-        has_yielded(walk, &walker->chain[length - 1]))
-        return BROKEN;
+        has_yielded(walk, &walker->chain[length - 1])) {
+        if (!walker->accepts_rootless)
+            return ROOTLESS;
+        walk->truncated = true;
+    }
     walk->unchanged = count_unchanged(walk);
     uint64_t floor = walk->unchanged ? walk->frames->items[walk->unchanged - 1].floor : 0;
     bool regular = true;
@@ -345,7 +344,7 @@ static void commit(const struct walk *walk)
     size_t kept = walk->unchanged;
     for (size_t i = 0; i < arrlenu(resolved) && kept < arrlenu(frames->items); i++) {
         const struct pp_raw_frame *then = &frames->items[kept].raw;
-        if (!same_call(&resolved[i].raw, then))
+        if (!pp_is_same_call(&resolved[i].raw, then))
             break;
         kept++;
         if (resolved[i].raw.instruction != then->instruction)
@@ -390,8 +389,8 @@ enum pp_walk_result pp_walk(struct pp_walker *walker, struct pp_code_cache *code
         PP_CLEAR(walker->chunks);
     }
     enum verdict verdict = examine(&walk, leaf);
-    if (verdict == DAMAGED)
-        return PP_WALK_TORN;
+    if (verdict == DAMAGED || verdict == ROOTLESS)
+        return verdict == DAMAGED ? PP_WALK_TORN : PP_WALK_ROOTLESS;
     if (verdict != REGULAR && !(has_chunks && repair(&walk, exception_state)) &&
         (verdict == BROKEN || examine(&walk, leaf) < IRREGULAR))
         return PP_WALK_TORN;

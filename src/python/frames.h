@@ -16,6 +16,11 @@ struct pp_raw_frame {
     bool is_entry; /* The first frame of a call to the eval loop, where no entry frame marks it. */
 };
 
+static inline bool pp_is_same_call(const struct pp_raw_frame *a, const struct pp_raw_frame *b)
+{
+    return a->address == b->address && a->code == b->code && a->globals == b->globals;
+}
+
 struct pp_frame {
     struct pp_raw_frame raw;
     struct pp_code *code; /* NULL in a frame that Python itself would not show. */
@@ -42,6 +47,9 @@ enum pp_walk_result {
      * moving, this says only that it was. */
     PP_WALK_REPAIRED,
     PP_WALK_TORN,
+    /* The chain ends at a suspended generator. That has yielded meanwhile, unless the thread stood
+     * still: 3.9 gives it no caller while it passes an exception on to what it awaits. */
+    PP_WALK_ROOTLESS,
     PP_WALK_STALE, /* Another thread state, or none, is at that address now. */
 };
 
@@ -55,6 +63,7 @@ struct pp_walker {
     struct pp_raw_frame *chain;   /* Innermost first, */
     struct pp_data_chunk *chunks; /* as are these. */
     struct pp_frame *resolved;
+    bool accepts_rootless; /* As a truncated stack. */
 };
 
 /* Walks the snapshot that the caller has just taken. A failure leaves `frames` a stack that an

@@ -134,6 +134,21 @@ static struct look look_once(struct pp_target *target, struct pp_watched_state *
     return look;
 }
 
+/* A chain with no root is true only of a thread that is not running meanwhile. */
+static struct look look_for_stack(struct pp_target *target, struct pp_watched_state *state,
+                                  bool may_be_running, int64_t now)
+{
+    struct look look = look_once(target, state, may_be_running, now);
+    if (look.result == PP_WALK_ROOTLESS && (look.stood_still || !look.runs_python)) {
+        struct pp_walker *walker = &target->context->walker;
+        walker->accepts_rootless = true;
+        look.result =
+            pp_walk(walker, &target->codes, state->address, state->id, now, &state->frames);
+        walker->accepts_rootless = false;
+    }
+    return look;
+}
+
 static bool found_a_stack(const struct look *look)
 {
     return look->result == PP_WALK_WHOLE || look->result == PP_WALK_REPAIRED;
@@ -165,7 +180,7 @@ static enum outcome capture_state(struct pp_target *target, struct pp_watched_st
     int in_a_row = 0; /* Walks since the last hop that found a stack. */
     *depth = 0;
     for (int walks = 0; walks < MAX_WALKS; walks++) {
-        *look = look_once(target, state, may_hop, now);
+        *look = look_for_stack(target, state, may_hop, now);
         if (look->result == PP_WALK_STALE)
             return STALE;
         if (look->runs_python && !may_hop && state->thread->account.current.key.stack)
@@ -276,6 +291,8 @@ enum pp_capture_result pp_capture(struct pp_target *target, struct pp_thread *th
             look.collection.running && outcome == WHOLE && i == arrlen(thread->states) - 1;
         ptrdiff_t boundary = collects ? pp_collector_boundary(target, state, &look.collection)
                                       : PP_NOT_IN_COLLECTION;
+        if (outcome == WHOLE)
+            boundary = pp_collector_remember(state, boundary, look.runs_python && may_hop);
         if (collects && boundary == PP_NOT_IN_COLLECTION) {
             thread->collection = look.collection;
             thread->collection.running = is_collector(target, state, &look, now);

@@ -56,6 +56,24 @@ ptrdiff_t pp_collector_boundary(const struct pp_target *target,
     return PP_NOT_IN_COLLECTION;
 }
 
+ptrdiff_t pp_collector_remember(struct pp_watched_state *state, ptrdiff_t boundary, bool known)
+{
+    const struct pp_frame *frames = state->frames.items;
+    if (known && boundary != PP_NOT_IN_COLLECTION) {
+        state->finalizer.caller = frames[boundary - 1].raw;
+        state->finalizer.callee = frames[boundary].raw;
+    } else if (!known) {
+        boundary = state->finalizer.boundary;
+        if (!boundary || boundary >= arrlen(frames) ||
+            !pp_is_same_call(&frames[boundary].raw, &state->finalizer.callee) ||
+            !pp_is_same_call(&frames[boundary - 1].raw, &state->finalizer.caller) ||
+            frames[boundary - 1].raw.instruction != state->finalizer.caller.instruction)
+            boundary = PP_NOT_IN_COLLECTION;
+    }
+    state->finalizer.boundary = boundary == PP_NOT_IN_COLLECTION ? 0 : boundary;
+    return boundary;
+}
+
 static bool is_in_finalizer(const struct pp_target *target, const struct pp_watched_state *state)
 {
     return pp_collector_boundary(target, state, &(struct pp_collection){0}) != PP_NOT_IN_COLLECTION;

@@ -12,6 +12,10 @@ ptrdiff_t pp_collector_boundary(const struct pp_target *target,
                                 const struct pp_watched_state *state,
                                 const struct pp_collection *collection);
 
+/* The collector's state is read only along with a thread that runs Python. For one that has stopped
+ * since, this returns the boundary last known, while it is still in the same call. */
+ptrdiff_t pp_collector_remember(struct pp_watched_state *state, ptrdiff_t boundary, bool known);
+
 /* Of a thread that runs Python during a collection, in no finalizer. The other hot threads must
  * have been read since they last ran. */
 bool pp_collector_is(struct pp_target *target, const struct pp_thread *thread,

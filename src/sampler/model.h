@@ -86,6 +86,10 @@ struct pp_watched_state {
 
     struct pp_range *plan;
     struct pp_frames frames;
+    struct {
+        ptrdiff_t boundary; /* 0 if there is none. */
+        struct pp_raw_frame caller, callee;
+    } finalizer;      /* The call from a collection in which it was last seen at work. */
     pp_id noted_base; /* The stack on which the frames' notes build. */
 };
 

@@ -62,6 +62,8 @@ def test_a_finalizer_is_under_the_collection(start, record):
     profile = record(start("hidden_time.py", "finalizer")).profile
     main = profile.where(thread="MainThread")
     assert main.under("tidy_up", "[gc]", "__del__", "spin").cpu > 0.8 * main.cpu
+    waiting = main.where(state="gil")
+    assert waiting.under("tidy_up", "[gc]", "__del__").wall >= 0.5 * waiting.wall > 0
     assert not in_collection(profile.where(thread="spinner"))
 
 

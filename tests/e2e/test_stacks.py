@@ -14,7 +14,8 @@ pytestmark = every_build
 def stacks_of(samples):
     """Each distinct stack that was read, in the form of the target's facts."""
     stacks = {sample.frames for sample in samples if "[unreadable]" not in sample.functions}
-    return [[list(frame) for frame in stack] for stack in stacks]
+    # While 3.9 passes an exception down a chain of generators, it does not know their callers.
+    return [[list(frame) for frame in stack if frame.name != "[truncated]"] for stack in stacks]
 
 
 @pytest.mark.parametrize("program_name", ["places", "warm_calls"])

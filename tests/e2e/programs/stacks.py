@@ -132,6 +132,15 @@ class Everything:
     def delegate(self):
         yield from self.items()
 
+    def guarded(self):
+        try:
+            yield
+        except KeyError:
+            yield pause(self.stay)
+
+    def relay(self):
+        yield from self.guarded()
+
     async def inner(self):
         return pause(self.stay)
 
@@ -168,6 +177,7 @@ WARM_CALLS = {
     "stars": "bound(*[stay], **{})",
     "loop": "for _ in thing.items(): pass",
     "yield_from": "for _ in thing.delegate(): pass",
+    "throw": "chain = thing.relay(); next(chain); chain.throw(KeyError)",
     "await": "list(thing.outer().__await__())",
     "property": "thing.value",
     "getattribute": "proxy.value",
