@@ -207,6 +207,13 @@ def test_tasks_that_wait_for_each_other(start, pyprof, record):
     assert sample.functions == ["await_other", "await_other"]
 
 
+@on(*REGISTRIES)
+@pytest.mark.parametrize("flavour", ["c", "python"])
+def test_a_waiter_behind_many_callbacks(start, dump, flavour):
+    tasks = {t["name"]: t for t in dump(start("awaits.py", "callbacks", env={"FLAVOUR": flavour}))}
+    assert tasks["observed"]["awaited_by"] == tasks["callbacks"]["id"]
+
+
 def test_a_program_without_asyncio(start, record, dump):
     target = start("stacks.py", "waiters")
     recording = record(target, "--tasks", seconds=0.1)

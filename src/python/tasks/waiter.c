@@ -5,7 +5,9 @@
 #include "base/containers.h"
 #include "python/dict.h"
 
-enum { MAX_CALLBACKS = 8, MAX_CAPTURED = 8, MAX_FUTURES = 8 };
+enum { MAX_CALLBACKS = 1000, MAX_CAPTURED = 8, MAX_FUTURES = 8 };
+/* In one reading, lest every future of every waiting task have all those callbacks. */
+enum { MAX_FACTS = 1 << 18 };
 
 struct search {
     struct pp_async_reader *reader;
@@ -113,7 +115,8 @@ static uint64_t follow_callbacks(struct search *search, uint64_t future)
                          : pp_async_attribute(search->reader, future, "_callbacks");
     int64_t count = length(search, list, MAX_CALLBACKS);
     uint64_t pairs = word(search, list, layout->value.list_items);
-    for (int64_t i = 0; i < count && !waiter; i++) {
+    for (int64_t i = 0; i < count && !waiter && arrlen(search->reader->evidence.facts) < MAX_FACTS;
+         i++) {
         uint64_t pair = word(search, pairs, 8 * i);
         waiter = follow_callback(search, word(search, pair, layout->value.tuple_items), future);
     }

@@ -152,6 +152,13 @@ async def protect():
     await asyncio.shield(child)
 
 
+async def wait_behind_callbacks():
+    child = spawn("observed", doze(), "callbacks")
+    for _ in range(999):
+        child.add_done_callback(lambda _: None)
+    await child
+
+
 async def wait_for_any():
     await asyncio.wait([spawn(f"waited-{n}", doze(), "wait") for n in range(2)])
 
@@ -210,6 +217,17 @@ async def make_shapes():
 
 def shapes():
     run_loop(make_shapes())
+
+
+def callbacks():
+    async def main():
+        spawn("callbacks", wait_behind_callbacks())
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)
+        target.ready()
+        await doze()
+
+    run_loop(main())
 
 
 def circle():
