@@ -97,6 +97,20 @@ def test_a_task_that_blocks_its_loop(start, record, dump):
     assert {task["name"]: task["tid"] for task in dump(target)}["culprit"] == target.pid
 
 
+@on(*VERSIONS[4:])
+@pytest.mark.parametrize("flavour", ["c", "python"])
+def test_a_task_ends_where_an_eager_one_begins(start, dump, flavour):
+    found = {
+        task["name"]: [
+            frame["function"].rpartition(".")[2]
+            for frame in task["frames"]
+            if frame["file"].endswith("awaits.py")
+        ]
+        for task in dump(start("awaits.py", "nested", env={"FLAVOUR": flavour}))
+    }
+    assert found == {"outer": ["outer"], "middle": ["middle"], "inner": ["by_hand", "inner"]}
+
+
 @on(*REGISTRIES)
 @pytest.mark.parametrize("sleepers", [0, 3000])
 def test_time_goes_to_the_await_that_takes_it(start, begin_recording, sleepers):

@@ -1,10 +1,11 @@
 #include "python/tasks/async_objects.h"
 
 #include "base/containers.h"
+#include "proc/ration.h"
 #include "python/dict.h"
 #include "python/objects.h"
 
-enum { MAX_BASES = 16, MAX_TYPES = 4096 };
+enum { MAX_BASES = 16, MAX_TYPES = 4096, MAX_PEEK_READS = 1000 };
 
 static const struct {
     const char *name;
@@ -91,6 +92,19 @@ uint64_t pp_task_field(struct pp_async_reader *reader, uint64_t task, enum pp_as
     const int32_t offsets[] = {layout->task.waiter, layout->task.coroutine, layout->task.name};
     return kind == PP_KIND_C_TASK ? pp_async_word(reader, task, offsets[field])
                                   : pp_async_attribute(reader, task, NAMES[field]);
+}
+
+uint64_t pp_task_peek(struct pp_async_reader *reader, uint64_t task, enum pp_future_field field)
+{
+    size_t facts = arrlenu(reader->evidence.facts);
+    enum pp_async_kind kind = pp_async_kind(reader, task);
+    struct pp_ration ration = {reader->runtime.heap, MAX_PEEK_READS};
+    const struct pp_memory rationed = pp_rationed(&ration);
+    reader->runtime.heap = &rationed;
+    uint64_t value = pp_kind_is_task(kind) ? pp_task_field(reader, task, kind, field) : 0;
+    reader->runtime.heap = ration.source;
+    arrsetlen(reader->evidence.facts, facts);
+    return value;
 }
 
 bool pp_future_is_done(struct pp_async_reader *reader, uint64_t future, enum pp_async_kind kind)

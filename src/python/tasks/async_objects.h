@@ -57,6 +57,8 @@ enum pp_async_kind pp_async_kind(struct pp_async_reader *reader, uint64_t object
 uint64_t pp_async_attribute(struct pp_async_reader *reader, uint64_t object, const char *name);
 uint64_t pp_task_field(struct pp_async_reader *reader, uint64_t task, enum pp_async_kind kind,
                        enum pp_future_field field);
+/* The same of what may be no task, which gives 0. It leaves no evidence. */
+uint64_t pp_task_peek(struct pp_async_reader *reader, uint64_t task, enum pp_future_field field);
 bool pp_future_is_done(struct pp_async_reader *reader, uint64_t future, enum pp_async_kind kind);
 
 void pp_async_reader_free(struct pp_async_reader *reader);

@@ -6,7 +6,7 @@
 #include "proc/page_cache.h"
 #include "sampler/stacks.h"
 
-enum { ATTEMPTS = 4 };
+enum { ATTEMPTS = 4, MAX_EAGER_CANDIDATES = 20000 };
 
 /* The frames of a running task that two walks of its thread agree on. */
 struct running_part {
@@ -24,6 +24,41 @@ static bool walk_thread(struct pp_tasks *tasks, const struct pp_watched_state *s
         pp_walk(walker, &target->codes, state->address, state->id, now, &tasks->running);
     pp_snapshot_replan(&walker->snapshot, &tasks->running_plan);
     return result == PP_WALK_WHOLE || result == PP_WALK_REPAIRED;
+}
+
+/* An await enters no new eval loop, so few coroutines but a task's first come after an entry. */
+static uint64_t coroutine_entered_at(struct pp_async_reader *reader, const struct pp_frame *frame)
+{
+    if (frame->raw.owner != PP_OWNER_GENERATOR || frame[-1].raw.owner != PP_OWNER_ENTRY)
+        return 0;
+    uint64_t generator = frame->raw.address - (uint64_t)reader->runtime.layout.generator.frame;
+    return pp_async_kind(reader, generator) == PP_KIND_COROUTINE ? generator : 0;
+}
+
+/* A task that runs is hot. */
+static bool belongs_to_a_task(struct pp_tasks *tasks, uint64_t coroutine, int *tries_left)
+{
+    for (ptrdiff_t i = hmlen(tasks->watched); i-- && *tries_left;) {
+        if (!tasks->watched[i].hot)
+            continue;
+        --*tries_left;
+        if (pp_task_peek(&tasks->reader, tasks->watched[i].key, PP_TASK_COROUTINE) == coroutine)
+            return true;
+    }
+    return false;
+}
+
+/* An eager task takes its first step on top of the task that creates it. */
+static void end_at_eager_task(struct pp_tasks *tasks, struct running_part *part)
+{
+    int tries_left = MAX_EAGER_CANDIDATES;
+    for (size_t i = part->first + 1; i < part->end; i++) {
+        uint64_t coroutine = coroutine_entered_at(&tasks->reader, &tasks->running.items[i]);
+        if (coroutine && belongs_to_a_task(tasks, coroutine, &tries_left)) {
+            part->end = i;
+            part->whole = true;
+        }
+    }
 }
 
 static bool find_running_part(struct pp_tasks *tasks, int64_t now, struct running_part *part)
@@ -145,6 +180,8 @@ static bool attempt(struct pp_tasks *tasks, const struct pp_watched_task *task, 
         return false;
     if (done)
         return true;
+    if (runs)
+        end_at_eager_task(tasks, &running);
     sighting->place.state = STATES[reading->status];
     sighting->tid = running.tid;
     return build_stacks(tasks, joined, &running, now, sighting);

@@ -263,6 +263,26 @@ def blocking():
     run_loop(main())
 
 
+def nested():
+    """Eager tasks in their first step. The last drives a coroutine that is no task's."""
+
+    async def by_hand():
+        target.ready()
+        target.park()
+
+    async def inner():
+        by_hand().send(None)
+
+    async def middle():
+        asyncio.Task(inner(), loop=asyncio.get_running_loop(), name="inner", eager_start=True)
+
+    async def outer():
+        asyncio.current_task().set_name("outer")
+        asyncio.Task(middle(), loop=asyncio.get_running_loop(), name="middle", eager_start=True)
+
+    run_loop(outer())
+
+
 async def timed(awaitable):
     start = time.monotonic()
     await awaitable
