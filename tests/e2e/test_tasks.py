@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -226,6 +227,20 @@ def test_tasks_that_wait_for_each_other(start, pyprof, record):
 def test_a_waiter_behind_many_callbacks(start, dump, flavour):
     tasks = {t["name"]: t for t in dump(start("awaits.py", "callbacks", env={"FLAVOUR": flavour}))}
     assert tasks["observed"]["awaited_by"] == tasks["callbacks"]["id"]
+
+
+@pytest.mark.parametrize(
+    ("python", "flavour"),
+    [*((version, "c") for version in VERSIONS), ("3.11-debian", "python")],
+    indirect=["python"],
+)
+def test_a_forked_worker_has_only_its_own_tasks(start, record, dump, flavour):
+    parent = start("awaits.py", "forked", env={"FLAVOUR": flavour})
+    worker = SimpleNamespace(pid=parent.facts()["worker"])
+    wait_until(lambda: kernel.states(worker.pid) == {"S"}, "the worker sleeps")
+    assert [task["name"] for task in dump(worker)] == ["own"]
+    profile = record(worker, "--tasks", seconds=0.05).profile
+    assert tasks_of(profile).label_values("task") == {"own"}
 
 
 def test_a_program_without_asyncio(start, record, dump):

@@ -87,9 +87,11 @@ uint64_t pp_async_attribute(struct pp_async_reader *reader, uint64_t object, con
 uint64_t pp_task_field(struct pp_async_reader *reader, uint64_t task, enum pp_async_kind kind,
                        enum pp_future_field field)
 {
-    static const char *const NAMES[] = {"_fut_waiter", "_coro", "_name"};
+    static const char *const NAMES[] = {"_fut_waiter", "_coro", "_name", "_loop"};
     const struct pp_layout *layout = &reader->runtime.layout;
-    const int32_t offsets[] = {layout->task.waiter, layout->task.coroutine, layout->task.name};
+    const int32_t loop = layout->task.first_callback - 8; /* A future begins with these two. */
+    const int32_t offsets[] = {layout->task.waiter, layout->task.coroutine, layout->task.name,
+                               loop};
     return kind == PP_KIND_C_TASK ? pp_async_word(reader, task, offsets[field])
                                   : pp_async_attribute(reader, task, NAMES[field]);
 }
@@ -107,6 +109,15 @@ uint64_t pp_task_peek(struct pp_async_reader *reader, uint64_t task, enum pp_fut
     return value;
 }
 
+bool pp_task_is_of_dead_loop(struct pp_async_reader *reader, uint64_t task)
+{
+    uint64_t loop = reader->dead_loops ? pp_task_peek(reader, task, PP_TASK_LOOP) : 0;
+    PP_EACH (dead, reader->dead_loops)
+        if (*dead == loop)
+            return true;
+    return false;
+}
+
 bool pp_future_is_done(struct pp_async_reader *reader, uint64_t future, enum pp_async_kind kind)
 {
     if (pp_kind_is_c_future(kind))
@@ -119,5 +130,6 @@ bool pp_future_is_done(struct pp_async_reader *reader, uint64_t future, enum pp_
 void pp_async_reader_free(struct pp_async_reader *reader)
 {
     pp_evidence_free(&reader->evidence);
+    arrfree(reader->dead_loops);
     hmfree(reader->kinds);
 }

@@ -29,9 +29,12 @@ struct pp_async_reader {
         uint64_t key;
         enum pp_async_kind value;
     } * kinds; /* By type. Clear it now and then: classes can be freed. */
+    /* Event loops that a fork has left behind in the middle of a step. Their tasks count as done.
+     */
+    uint64_t *dead_loops;
 };
 
-enum pp_future_field { PP_TASK_WAITER, PP_TASK_COROUTINE, PP_TASK_NAME };
+enum pp_future_field { PP_TASK_WAITER, PP_TASK_COROUTINE, PP_TASK_NAME, PP_TASK_LOOP };
 
 static inline uint64_t pp_async_word(struct pp_async_reader *reader, uint64_t base, int64_t offset)
 {
@@ -59,6 +62,7 @@ uint64_t pp_task_field(struct pp_async_reader *reader, uint64_t task, enum pp_as
                        enum pp_future_field field);
 /* The same of what may be no task, which gives 0. It leaves no evidence. */
 uint64_t pp_task_peek(struct pp_async_reader *reader, uint64_t task, enum pp_future_field field);
+bool pp_task_is_of_dead_loop(struct pp_async_reader *reader, uint64_t task);
 bool pp_future_is_done(struct pp_async_reader *reader, uint64_t future, enum pp_async_kind kind);
 
 void pp_async_reader_free(struct pp_async_reader *reader);

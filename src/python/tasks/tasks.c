@@ -24,7 +24,8 @@ static enum pp_task_status read_own_part(struct pp_async_reader *reader, uint64_
                                          struct pp_task_reading *reading)
 {
     enum pp_async_kind kind = pp_async_kind(reader, task);
-    if (!pp_kind_is_task(kind) || pp_future_is_done(reader, task, kind))
+    if (!pp_kind_is_task(kind) || pp_future_is_done(reader, task, kind) ||
+        pp_task_is_of_dead_loop(reader, task))
         return PP_TASK_DONE;
     reading->coroutine = pp_task_field(reader, task, kind, PP_TASK_COROUTINE);
     reading->name = pp_task_field(reader, task, kind, PP_TASK_NAME);

@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "proc/page_cache.h"
 #include "sampler/stacks.h"
+#include "sampler/tasks/fork.h"
 
 enum { ATTEMPTS = 4, MAX_EAGER_CANDIDATES = 20000 };
 
@@ -180,8 +181,14 @@ static bool attempt(struct pp_tasks *tasks, const struct pp_watched_task *task, 
         return false;
     if (done)
         return true;
-    if (runs)
+    if (runs) {
+        if (tasks->running.epoch != tasks->target->codes.epoch)
+            return false;
+        if (pp_task_drop_if_forked(tasks, task->key, tasks->running.items + running.first,
+                                   running.end - running.first))
+            return true;
         end_at_eager_task(tasks, &running);
+    }
     sighting->place.state = STATES[reading->status];
     sighting->tid = running.tid;
     return build_stacks(tasks, joined, &running, now, sighting);

@@ -64,7 +64,7 @@ void pp_task_census_from(struct pp_tasks *tasks, uint64_t task, uint64_t helpers
         struct pp_watched_task *older = hmgetp_null(tasks->watched, address);
         pp_evidence_clear(&reader->evidence);
         if ((older && older->newer == task) || pp_async_kind(reader, address) != PP_KIND_C_TASK ||
-            !(older = watch(tasks, address, helpers)))
+            pp_task_is_of_dead_loop(reader, address) || !(older = watch(tasks, address, helpers)))
             return;
         older->newer = task;
         heat(tasks, older);

@@ -31,6 +31,10 @@ static struct found *find_all(struct pp_target *target)
         if (!task->listings)
             pp_task_census_from(tasks, one.key, task->helpers);
     }
+    /* Some had their look before the task that gave the fork away. */
+    for (ptrdiff_t i = arrlen(found); i--;)
+        if (pp_task_is_of_dead_loop(&tasks->reader, found[i].key))
+            arrdelswap(found, i);
     pp_tasks_close(tasks, 0); /* No time has passed. */
     if (found)
         qsort(found, arrlenu(found), sizeof *found, by_name);

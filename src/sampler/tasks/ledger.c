@@ -26,6 +26,13 @@ void pp_task_account_move(struct pp_task_account *account, struct pp_task_place 
     pp_task_account_stay(account, until);
 }
 
+void pp_task_account_void(struct pp_task_account *account)
+{
+    hmfree(account->earlier);
+    free(account->name);
+    *account = (struct pp_task_account){.since = account->since};
+}
+
 static uint32_t name_index(struct pp_task_ledger *ledger, const char *name)
 {
     if (!ledger->names)
@@ -64,10 +71,8 @@ void pp_task_account_settle(struct pp_task_ledger *ledger, struct pp_task_accoun
     }
     account->time = 0;
     hmfree(account->earlier);
-    if (ended) {
-        free(account->name);
-        *account = (struct pp_task_account){.since = account->since};
-    }
+    if (ended)
+        pp_task_account_void(account);
 }
 
 void pp_task_ledger_take(struct pp_task_ledger *ledger, const struct pp_profile *from,

@@ -43,6 +43,8 @@ void pp_task_account_stay(struct pp_task_account *account, int64_t until);
 /* The task has been at `place` for all the time up to `until` that is not yet counted. */
 void pp_task_account_move(struct pp_task_account *account, struct pp_task_place place,
                           int64_t until);
+/* Forgets the task, and its time that is not yet settled. */
+void pp_task_account_void(struct pp_task_account *account);
 
 /* Moves what has been counted into the ledger. An account that has `ended` is left empty. */
 void pp_task_account_settle(struct pp_task_ledger *ledger, struct pp_task_account *account,

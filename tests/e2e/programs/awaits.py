@@ -283,6 +283,37 @@ def nested():
     run_loop(outer())
 
 
+def forked():
+    """A worker that a task forks, and that runs a loop of its own."""
+    import multiprocessing
+
+    async def in_worker(sender):
+        asyncio.current_task().set_name("own")
+        sender.send(None)
+        target.park()
+
+    def work(sender):
+        target.allow_profiling()
+        asyncio.run(in_worker(sender))
+
+    async def forker():
+        spawn("younger", doze())
+        receiver, sender = multiprocessing.Pipe()
+        worker = multiprocessing.get_context("fork").Process(target=work, args=[sender])
+        worker.start()
+        receiver.recv()
+        target.facts["worker"] = worker.pid
+        target.ready()
+        target.park()
+
+    async def main():
+        for number in range(20):
+            spawn(f"older-{number}", doze())
+        await spawn("forker", forker())
+
+    run_loop(main())
+
+
 async def timed(awaitable):
     start = time.monotonic()
     await awaitable
