@@ -4,10 +4,13 @@
 #include <sys/param.h>
 
 #include "base/containers.h"
+#include "base/resource.h"
 #include "python/objects.h"
 #include "python/repr.h"
 
-enum { MAX_SLOTS = 512, ATTEMPTS = 3 };
+enum { MAX_SLOTS = 512, MAX_PAGES = 200000 }; /* Of one frame. */
+enum { READINGS_AT_REST = 2, READINGS_IN_MOTION = 5, MAX_LOOKS = 20 };
+enum { FAR_ABOVE = 8 };                        /* Frames. */
 enum { TAKES_ARGS = 0x4, TAKES_KWARGS = 0x8 }; /* In co_flags. */
 enum { KIND_CELL = 0x40, KIND_FREE = 0x80 };   /* In co_localspluskinds. */
 enum { TAG_INT = 3, TAG_BITS = 2 };
@@ -79,29 +82,135 @@ static uint64_t read_variable(const struct pp_runtime *runtime, uint64_t slot, b
     return object;
 }
 
-/* A thread that runs on can free a value while we read it, but not without changing the variable.
- */
-static char *describe_variable(const struct pp_runtime *runtime, uint64_t slot, bool in_cell)
+static char *describe(const struct pp_runtime *runtime, uint64_t object)
 {
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        const uint64_t object = read_variable(runtime, slot, in_cell);
-        if (!object)
-            return NULL;
-        if (is_tagged_int(&runtime->layout, object))
-            return pp_format("%" PRId64, (int64_t)object >> TAG_BITS);
-        char *value = pp_repr(runtime, object);
-        if (read_variable(runtime, slot, in_cell) == object)
-            return value;
-        free(value);
-    }
-    return pp_strdup("<changing>");
+    if (is_tagged_int(&runtime->layout, object))
+        return pp_format("%" PRId64, (int64_t)object >> TAG_BITS);
+    return object ? pp_repr(runtime, object) : NULL;
 }
 
-static bool is_still_there(const struct pp_runtime *runtime, const struct pp_raw_frame *frame)
+void pp_locals_open(struct pp_locals_reader *reader, const struct pp_runtime *runtime,
+                    uint64_t thread_state, const struct pp_frame *frames, size_t count)
+{
+    *reader = (struct pp_locals_reader){.runtime = *runtime,
+                                        .thread_state = thread_state,
+                                        .frames = frames,
+                                        .ration = {runtime->heap}};
+    reader->rationed = pp_rationed(&reader->ration);
+    reader->pages = pp_page_cache_new(&reader->rationed);
+    reader->runtime.heap = &reader->pages->memory;
+    for (size_t depth = 0; depth < count; depth++)
+        hmput(reader->depths, frames[depth].raw.address, depth);
+}
+
+void pp_locals_close(struct pp_locals_reader *reader)
+{
+    free(reader->pages);
+    hmfree(reader->depths);
+}
+
+static uint64_t innermost_frame(const struct pp_locals_reader *reader)
+{
+    const struct pp_layout *layout = &reader->runtime.layout;
+    const struct pp_memory *heap = reader->runtime.heap;
+    if (pp_has(layout->thread.frame))
+        return pp_read_word(heap, reader->thread_state + layout->thread.frame);
+    return pp_read_word(heap, pp_read_word(heap, reader->thread_state + layout->thread.cframe) +
+                                  layout->cframe.frame);
+}
+
+static bool has_its_code(const struct pp_runtime *runtime, const struct pp_raw_frame *frame)
 {
     const struct pp_layout *layout = &runtime->layout;
     return (pp_read_word(runtime->heap, frame->address + layout->frame.code) &
             ~(uint64_t)layout->frame.tag_mask) == frame->code;
+}
+
+/* A frame that has returned can look as it did, with pointers to objects that are freed. Only the
+ * thread's chain tells. A callee far above vouches for it, or a deep stack would take long. */
+static bool is_on_the_stack(struct pp_locals_reader *reader, size_t depth, uint64_t innermost)
+{
+    const struct pp_runtime *runtime = &reader->runtime;
+    uint64_t address = innermost;
+    for (int step = 0; address && step < PP_MAX_FRAMES; step++) {
+        const ptrdiff_t known = hmgeti(reader->depths, address);
+        const size_t met = known < 0 ? 0 : reader->depths[known].value;
+        if (known >= 0 && (met <= depth || met > depth + FAR_ABOVE) &&
+            has_its_code(runtime, &reader->frames[met].raw))
+            return met >= depth && has_its_code(runtime, &reader->frames[depth].raw);
+        address = pp_read_word(runtime->heap, address + runtime->layout.frame.previous);
+    }
+    return false;
+}
+
+/* Mostly differs between two looks at a thread that runs. */
+static uint64_t position_in(const struct pp_runtime *runtime, uint64_t frame)
+{
+    const struct pp_layout *layout = &runtime->layout;
+    return frame + pp_read_word(runtime->heap, frame + (pp_has(layout->frame.instruction_pointer)
+                                                            ? layout->frame.instruction_pointer
+                                                            : layout->frame.instruction_index));
+}
+
+struct variable {
+    uint64_t object;
+    char *text;   /* NULL while it is unbound. */
+    int readings; /* In a row that gave this object and this text. */
+    bool settled;
+};
+
+static void read_again(const struct pp_runtime *runtime, struct variable *variable, uint64_t object)
+{
+    PP_AUTO(pp_drop_memory) char *before = variable->text;
+    variable->text = describe(runtime, object);
+    const bool same = object == variable->object && (!object || !strcmp(before, variable->text));
+    variable->readings = same ? variable->readings + 1 : 1;
+    variable->object = object;
+}
+
+/* A thread that runs on frees values while we read them, and soon has others at their addresses.
+ * So a text counts only if several readings gave it while the thread stayed in one place, or if
+ * every reading did. Returns whether the frame was on the stack at any time. */
+static bool watch(struct pp_locals_reader *reader, size_t depth, const struct slots *slots,
+                  struct variable *variables)
+{
+    const struct pp_runtime *runtime = &reader->runtime;
+    const uint64_t first_slot = reader->frames[depth].raw.address + runtime->layout.frame.locals;
+    uint64_t last_position = 0;
+    size_t unsettled = slots->count;
+    int needed = reader->running ? READINGS_IN_MOTION : READINGS_AT_REST;
+    int sightings = 0, in_one_place = 0;
+    for (int look = 0; look < MAX_LOOKS && unsettled; look++) {
+        pp_page_cache_forget(reader->pages);
+        const uint64_t innermost = innermost_frame(reader);
+        const uint64_t position =
+            is_on_the_stack(reader, depth, innermost) ? position_in(runtime, innermost) : 0;
+        in_one_place = position && position == last_position ? in_one_place + 1 : 0;
+        last_position = position;
+        if (look && !in_one_place)
+            needed = READINGS_IN_MOTION;
+        if (!position)
+            continue;
+        sightings++;
+
+        uint64_t objects[MAX_SLOTS]; /* All before any value, whose page may hold another. */
+        for (size_t i = 0; i < slots->count; i++)
+            objects[i] = read_variable(runtime, first_slot + 8 * i, slots->in_cell[i]);
+        for (size_t i = 0; i < slots->count; i++) {
+            struct variable *variable = &variables[i];
+            if (variable->settled)
+                continue;
+            variable->settled =
+                objects[i] == variable->object && MIN(variable->readings, in_one_place) >= needed;
+            if (variable->settled)
+                unsettled--;
+            else
+                read_again(runtime, variable, objects[i]);
+        }
+    }
+    for (size_t i = 0; i < slots->count; i++)
+        variables[i].settled |= variables[i].readings >= MAX(sightings, MAX_LOOKS / 2);
+    return sightings;
 }
 
 /* Up to 3.10, an argument that a closure uses moves to a second slot of the same name. */
@@ -113,23 +222,34 @@ static bool is_argument(const struct slots *slots, size_t index)
     return false;
 }
 
-struct pp_local *pp_read_locals(const struct pp_runtime *runtime, const struct pp_raw_frame *frame)
+/* A name is shown once. From 3.12, a comprehension's variable has a slot before that of the
+ * closure's that it hides. */
+static bool is_hidden(const struct slots *slots, const struct variable *variables, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (slots->names[i] == slots->names[index] &&
+            (variables[i].object || !variables[i].settled))
+            return true;
+    return false;
+}
+
+struct pp_local *pp_locals_read(struct pp_locals_reader *reader, size_t depth)
 {
     struct slots slots = {0};
-    read_slots(runtime, frame->code, &slots);
+    struct variable variables[MAX_SLOTS] = {0};
+    reader->ration.reads_left = MAX_PAGES;
+    read_slots(&reader->runtime, reader->frames[depth].raw.code, &slots);
+    const char *excuse = watch(reader, depth, &slots, variables) ? "<changing>" : "<returned>";
+    reader->ration.reads_left = MAX_PAGES;
     struct pp_local *locals = NULL;
     for (size_t i = 0; i < slots.count; i++) {
+        PP_AUTO(pp_drop_memory) char *text = variables[i].text;
+        const char *value = variables[i].settled ? text : excuse;
         char name[PP_NAME_LIMIT];
-        if (!pp_read_str(runtime, slots.names[i], name, sizeof name))
-            continue;
-        char *value = describe_variable(
-            runtime, frame->address + runtime->layout.frame.locals + 8 * i, slots.in_cell[i]);
-        if (value && !is_still_there(runtime, frame)) {
-            free(value);
-            break;
-        }
-        if (value)
-            arrput(locals, ((struct pp_local){pp_strdup(name), value, is_argument(&slots, i)}));
+        if (value && !is_hidden(&slots, variables, i) &&
+            pp_read_str(&reader->runtime, slots.names[i], name, sizeof name))
+            arrput(locals,
+                   ((struct pp_local){pp_strdup(name), pp_strdup(value), is_argument(&slots, i)}));
     }
     return locals;
 }

@@ -34,17 +34,28 @@ static struct pp_dump_process *process_of(struct inspection *inspection, struct 
 }
 
 static struct pp_dump_scope read_scope(struct inspection *inspection,
-                                       const struct pp_target *target, const struct pp_frame *frame)
+                                       struct pp_locals_reader *reader, size_t depth)
 {
     const int64_t start = pp_now();
-    struct pp_dump_scope scope = {inspection->dump->profile->stacks[frame->note].key.location,
-                                  NULL};
-    PP_AUTO(pp_drop_array) struct pp_local *locals = pp_read_locals(&target->runtime, &frame->raw);
+    struct pp_dump_scope scope = {
+        inspection->dump->profile->stacks[reader->frames[depth].note].key.location, NULL};
+    PP_AUTO(pp_drop_array) struct pp_local *locals = pp_locals_read(reader, depth);
     PP_EACH (local, locals)
         arrput(scope.variables,
                ((struct pp_dump_variable){local->name, local->value, local->argument}));
     inspection->time_in_locals += pp_now() - start;
     return scope;
+}
+
+/* A stack that lost frames has only its root end, under a marker. */
+static size_t frames_shown(const struct pp_profile *profile, const struct pp_thread *thread,
+                           const struct pp_frames *frames)
+{
+    size_t count = frames->noted;
+    while (pp_has_lost_frames(thread) && count &&
+           frames->items[count - 1].note != profile->stacks[thread->stack].key.callers)
+        count--;
+    return count;
 }
 
 /* Innermost first, since those frames are the first to go. */
@@ -53,13 +64,15 @@ static struct pp_dump_scope *read_scopes(struct inspection *inspection,
                                          const struct pp_thread *thread)
 {
     struct pp_dump_scope *scopes = NULL;
-    if (pp_has_lost_frames(thread))
-        return NULL;
     for (ptrdiff_t i = arrlen(thread->states); i--;) {
         const struct pp_frames *frames = &thread->states[i]->frames;
-        for (size_t depth = frames->noted; depth-- && inspection->time_in_locals < TIME_FOR_LOCALS;)
+        const size_t count = frames_shown(inspection->dump->profile, thread, frames);
+        PP_AUTO(pp_locals_close) struct pp_locals_reader reader;
+        pp_locals_open(&reader, &target->runtime, thread->states[i]->address, frames->items, count);
+        reader.running = thread->account.current.key.state < PP_STATE_BLOCKED;
+        for (size_t depth = count; depth-- && inspection->time_in_locals < TIME_FOR_LOCALS;)
             if (frames->items[depth].code)
-                arrput(scopes, read_scope(inspection, target, &frames->items[depth]));
+                arrput(scopes, read_scope(inspection, &reader, depth));
     }
     return scopes;
 }

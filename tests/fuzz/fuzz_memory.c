@@ -44,12 +44,17 @@ static void look_up_line(struct watcher *watcher, const struct pp_frame *frame)
         pp_code_line(&watcher->codes, frame->code, frame->offset);
 }
 
-static void read_locals(struct watcher *watcher, const struct pp_frame *frame)
+static void read_locals(struct watcher *watcher, uint64_t state, const struct pp_frames *frames)
 {
+    const struct pp_frame *frame = &arrlast(frames->items);
     damaged_next_step(watcher->target);
     REQUIRE(pp_text_is_utf8(frame->code->name) && pp_text_is_utf8(frame->code->filename));
-    PP_AUTO(pp_drop_array) struct pp_local *locals = pp_read_locals(&watcher->runtime, &frame->raw);
-    REQUIRE(!watcher->healthy || (arrlen(locals) == 3 && !strcmp(locals[2].value, "5")));
+    PP_AUTO(pp_locals_close) struct pp_locals_reader reader;
+    pp_locals_open(&reader, &watcher->runtime, state, frames->items, arrlenu(frames->items));
+    PP_AUTO(pp_drop_array)
+    struct pp_local *locals = pp_locals_read(&reader, arrlenu(frames->items) - 1);
+    /* The first two slots have one name. */
+    REQUIRE(!watcher->healthy || (arrlen(locals) == 2 && !strcmp(locals[1].value, "5")));
     PP_EACH (local, locals) {
         free(local->name);
         free(local->value);
@@ -107,7 +112,7 @@ static void walk(struct watcher *watcher, const struct pp_thread_state *state, i
                           &(struct pp_watched_state){.frames = *frames},
                           &(struct pp_collection){0});
     if (arrlen(frames->items) && arrlast(frames->items).code)
-        read_locals(watcher, &arrlast(frames->items));
+        read_locals(watcher, state->address, frames);
 }
 
 static void read_task(struct watcher *watcher, uint64_t task)
