@@ -243,6 +243,11 @@ def test_a_forked_worker_has_only_its_own_tasks(start, record, dump, flavour):
     assert tasks_of(profile).label_values("task") == {"own"}
 
 
+@on("3.13", "3.14", "3.15", "3.14t")
+def test_tasks_outlive_the_thread_that_made_them(start, dump):
+    assert [task["name"] for task in dump(start("awaits.py", "orphans"))] == ["first", "second"]
+
+
 def test_a_program_without_asyncio(start, record, dump):
     target = start("stacks.py", "waiters")
     recording = record(target, "--tasks", seconds=0.1)

@@ -5,7 +5,13 @@
 #include "base/containers.h"
 #include "python/dict.h"
 
-enum { SLOTS_A_READ = 1024, THREAD_STATE_WORDS = 192, NEXT = 0, PREVIOUS = 8 };
+enum {
+    SLOTS_A_READ = 1024,
+    THREAD_STATE_WORDS = 192,
+    ORPHANS_REACH = 16384,
+    NEXT = 0,
+    PREVIOUS = 8
+};
 
 struct slot {
     uint64_t key, hash;
@@ -117,6 +123,17 @@ bool pp_task_list_locate(struct pp_task_registry *registry, const struct pp_runt
         }
     }
     return registry->list_head;
+}
+
+/* This head moves between micro releases too. It lies 3 to 10 KB past the interpreter's modules,
+ * after any number of other lists, and the next list is over 60 KB further on. */
+void pp_task_orphans_locate(struct pp_task_registry *registry, const struct pp_runtime *runtime,
+                            uint64_t interpreter)
+{
+    uint64_t start = interpreter + (uint64_t)runtime->layout.interpreter.modules;
+    for (uint64_t head = start + ORPHANS_REACH; head > start && !registry->orphans; head -= 8)
+        if (is_list_head(runtime->heap, head))
+            registry->orphans = head;
 }
 
 uint64_t pp_task_before(const struct pp_runtime *runtime, uint64_t node)

@@ -1,5 +1,6 @@
 /* Where asyncio keeps track of one interpreter's tasks: in sets, and from 3.14 also in a list for
- * each thread. An address from here may be of a task that is done, or garbage. */
+ * each thread and one for threads that have ended. An address from here may be of a task that is
+ * done, or garbage. */
 #pragma once
 
 #include "python/runtime.h"
@@ -15,6 +16,7 @@ struct pp_task_registry {
     uint64_t helpers; /* The dict of the module asyncio.tasks, or 0 until that is imported. */
     struct pp_task_set scheduled, eager;
     int32_t list_head; /* In a thread state, or 0 until that is known. */
+    uint64_t orphans;  /* The head of the list that takes over an ended thread's tasks, or 0. */
 };
 
 struct pp_task_changes {
@@ -32,6 +34,9 @@ bool pp_task_set_update(struct pp_task_set *set, const struct pp_runtime *runtim
 /* For a version that has lists. Returns whether `list_head` is known. */
 bool pp_task_list_locate(struct pp_task_registry *registry, const struct pp_runtime *runtime,
                          uint64_t thread_state);
+/* For such a version too. Sets `orphans`. */
+void pp_task_orphans_locate(struct pp_task_registry *registry, const struct pp_runtime *runtime,
+                            uint64_t interpreter);
 /* The next older task from a task's node, or the newest from a head. Past the oldest comes an
  * address at which there is no task. */
 uint64_t pp_task_before(const struct pp_runtime *runtime, uint64_t node);

@@ -72,11 +72,24 @@ void pp_task_census_from(struct pp_tasks *tasks, uint64_t task, uint64_t helpers
     }
 }
 
+static void search_list(struct pp_tasks *tasks, uint64_t head, uint64_t helpers)
+{
+    ptrdiff_t first = arrlen(tasks->hot.queue);
+    pp_task_census_from(tasks, head - (uint64_t)tasks->reader.runtime.layout.task.node, helpers);
+    /* The newest are the likeliest to be gone soon, so they get their look first. */
+    PP_REVERSE(tasks->hot.queue, first);
+}
+
 static void search_lists(struct pp_tasks *tasks, struct pp_task_source *source, bool everywhere)
 {
     const struct pp_runtime *runtime = &tasks->reader.runtime;
     struct pp_task_registry *registry = &source->registry;
     struct pp_target *target = tasks->target;
+    /* A fork ends all other threads, and leaves dead copies of their tasks in this list. */
+    if (everywhere && !target->process->forked)
+        pp_task_orphans_locate(registry, runtime, source->interpreter);
+    if (registry->orphans)
+        search_list(tasks, registry->orphans, registry->helpers);
     for (ptrdiff_t i = 0; i < hmlen(target->states); i++) {
         const struct pp_watched_state *state = target->states[i].value;
         if (state->interpreter->python.address != source->interpreter ||
@@ -84,11 +97,7 @@ static void search_lists(struct pp_tasks *tasks, struct pp_task_source *source, 
              state->thread->clock_time < tasks->previous_lap_start) ||
             !(registry->list_head || pp_task_list_locate(registry, runtime, state->address)))
             continue;
-        uint64_t head = state->address + (uint64_t)registry->list_head;
-        ptrdiff_t first = arrlen(tasks->hot.queue);
-        pp_task_census_from(tasks, head - (uint64_t)runtime->layout.task.node, registry->helpers);
-        /* The newest are the likeliest to be gone soon, so they get their look first. */
-        PP_REVERSE(tasks->hot.queue, first);
+        search_list(tasks, state->address + (uint64_t)registry->list_head, registry->helpers);
     }
 }
 

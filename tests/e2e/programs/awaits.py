@@ -283,6 +283,16 @@ def nested():
     run_loop(outer())
 
 
+def orphans():
+    """Tasks that outlive the threads that made them."""
+    loop = asyncio.new_event_loop()
+    for name in "first", "second":
+        thread = target.in_thread(spawn, name, doze(), None, loop.create_task)
+        thread.join()
+    loop.call_soon(target.ready)
+    loop.run_forever()
+
+
 def forked():
     """A worker that a task forks, and that runs a loop of its own."""
     import multiprocessing
