@@ -85,6 +85,8 @@ def test_locals(parked, dump):
         "more": "{'key': 2}",
     }
     assert variables(outer, argument=False).keys() == {"outer", "inner"}
+    shadowed = [each for each in dumped["shadow"]["frames"][0]["locals"] if each["name"] == "x"]
+    assert [each["value"] for each in shadowed] == ["5"]
     generator = dumped["generator"]["frames"][0]
     assert (variables(generator), variables(generator, False)) == ({"step": "21"}, {"count": "42"})
 
@@ -94,8 +96,11 @@ def test_locals(parked, dump):
         "text": f"'{'x' * 80}'...",
         "data": f"b'{'y' * 80}'...",
         "many": "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, ...99990 more]",
-        "deep": "[[[[...]]]]",
+        "deep": "[[[[...1 more]]]]",
         "worn": "{...1 more}",
+        "ordered": "collections.OrderedDict({'b': 2, 'c': 3, 'a': 1})",
+        "recent": "Recent({999: None, 0: None, 1: None, 2: None, 3: None, 4: None, 5: None, "
+        "6: None, 7: None, 8: None, ...990 more})",
         "huge": "<int at ADDRESS>",
         "other": "<Holder at ADDRESS>",
         "colour": "Colour(7)",

@@ -16,6 +16,10 @@ class Colour(enum.IntEnum):
     RED = 7
 
 
+class Recent(collections.OrderedDict):
+    pass
+
+
 Point = collections.namedtuple("Point", "x y")
 
 
@@ -46,11 +50,19 @@ def generator(step):
     yield never.acquire(), count
 
 
+def shadow(x):
+    def inner():
+        return x, [never.acquire() for x in (5,)]
+
+    inner()
+
+
 def variables():
     holding("constants", a=None, b=True, c=False)
     holding("ints", a=0, b=-1, c=2**30, d=2**63 - 1, e=-(2**63))
     holding("floats", a=0.1, b=-0.0, c=1e16, d=1e-5, e=100.0, f=float("-inf"), g=float("nan"))
     holding("strs", a="", b="größe", c="大小𠀀", d="'\"\\\n\t\0\x1b\x9b", e="\udcff\ud800")
+    holding("invisible", a="a\u202eb\u2028é\u200b", b="\xad\u3000\ufeff", c="\U000e0001😀\ue000")
     holding("bytes", a=b"", b=b"a\0\xff\n'\"", c=bytearray(b"ab"), d=bytearray())
     holding("containers", a=[], b=(), c={}, d=set(), e=frozenset(), f=(1,), g=[1, (2, "x")])
     holding("tables", a={"k": [1.5], 2: None}, b={1, 2, 3}, c=frozenset({4}), d=vars(Holder()))
@@ -65,6 +77,15 @@ def variables():
     for key in range(10**5 - 1):
         del worn[key]
     holding("cycles", ring=ring, table=table, thinned=thinned)
+    few_keys, few_items = dict.fromkeys(range(1000)), set(range(5000))
+    for key in range(997):
+        del few_keys[key]
+    for item in range(4998):
+        few_items.remove(item)
+    holding("emptied", few_keys=few_keys, few_items=few_items)
+    ordered, recent = collections.OrderedDict(a=1, b=2, c=3), Recent.fromkeys(range(1000))
+    ordered.move_to_end("a")
+    recent.move_to_end(999, last=False)
     holding(
         "cut",
         text="x" * 10**6,
@@ -73,6 +94,8 @@ def variables():
         deep=[[[[[1]]]]],
         wide=[["z" * 70] * 10] * 10,
         worn=worn,
+        ordered=ordered,
+        recent=recent,
         huge=10**30,
         other=Holder(),
         colour=Colour.RED,
@@ -81,6 +104,7 @@ def variables():
     )
     del facts["cut"]
     in_thread(lambda: closure("s", "p", 1, option="o", key=2), name="closure")
+    in_thread(shadow, "hidden", name="shadow")
     in_thread(list, generator(21), name="generator")
     ready()
     park()
