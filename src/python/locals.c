@@ -9,7 +9,7 @@
 #include "python/repr.h"
 
 enum { MAX_SLOTS = 512, MAX_PAGES = 200000 }; /* Of one frame. */
-enum { READINGS_AT_REST = 2, READINGS_IN_MOTION = 5, MAX_LOOKS = 20 };
+enum { READINGS_AT_REST = 2, READINGS_IN_MOTION = 12, MAX_LOOKS = 26 };
 enum { FAR_ABOVE = 8 };                        /* Frames. */
 enum { TAKES_ARGS = 0x4, TAKES_KWARGS = 0x8 }; /* In co_flags. */
 enum { KIND_CELL = 0x40, KIND_FREE = 0x80 };   /* In co_localspluskinds. */
