@@ -118,15 +118,16 @@ def test_time_goes_to_the_await_that_takes_it(start, begin_recording, sleepers):
     target = start("awaits.py", "server", sleepers)
     recording = begin_recording(target, "--tasks")
     before, began = target.facts(), time.monotonic()
-    recording.run_for(2)
+    recording.run_for(4)
     after, ended = target.facts(), time.monotonic()
     profile = recording.stop().profile
+    sampled = profile.readable.wall  # Of the only thread, so the duration without pyprof's stalls.
     for name in "query_database", "query_cache", "render":
         tasks_there = (after[name] - before.get(name, 0)) / (ended - began)
-        found = profile.under("main", "client", "endpoint", name).total("task") / profile.duration
+        found = profile.under("main", "client", "endpoint", name).total("task") / sampled
         assert found == pytest.approx(tasks_there, rel=0.25), name
     asleep = profile.under("nest").total("task")
-    assert 0.9 * sleepers * recording.elapsed.low <= asleep <= 1.01 * sleepers * profile.duration
+    assert 0.9 * sleepers * sampled <= asleep <= 1.01 * sleepers * profile.duration
     assert "of task time" in recording.summary and "query_database" in recording.summary
     assert re.search(r"client +awaits.py:\d+ +\(other tasks\)", recording.summary)
     assert re.search(r"query_database +awaits.py:\d+ +sleep", recording.summary)
