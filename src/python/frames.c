@@ -204,7 +204,7 @@ static size_t count_unchanged(struct walk *walk)
     for (; count < most; count++) {
         const struct pp_raw_frame *now = &chain[length - 1 - count];
         const struct pp_raw_frame *then = &frames->items[count].raw;
-        if (!pp_is_same_call(now, then) || now->instruction != then->instruction)
+        if (!pp_is_same_place(now, then))
             break;
     }
     for (size_t i = count; i--;)

@@ -21,6 +21,11 @@ static inline bool pp_is_same_call(const struct pp_raw_frame *a, const struct pp
     return a->address == b->address && a->code == b->code && a->globals == b->globals;
 }
 
+static inline bool pp_is_same_place(const struct pp_raw_frame *a, const struct pp_raw_frame *b)
+{
+    return pp_is_same_call(a, b) && a->instruction == b->instruction;
+}
+
 struct pp_frame {
     struct pp_raw_frame raw;
     struct pp_code *code; /* NULL in a frame that Python itself would not show. */

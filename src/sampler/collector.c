@@ -66,8 +66,7 @@ ptrdiff_t pp_collector_remember(struct pp_watched_state *state, ptrdiff_t bounda
         boundary = state->finalizer.boundary;
         if (!boundary || boundary >= arrlen(frames) ||
             !pp_is_same_call(&frames[boundary].raw, &state->finalizer.callee) ||
-            !pp_is_same_call(&frames[boundary - 1].raw, &state->finalizer.caller) ||
-            frames[boundary - 1].raw.instruction != state->finalizer.caller.instruction)
+            !pp_is_same_place(&frames[boundary - 1].raw, &state->finalizer.caller))
             boundary = PP_NOT_IN_COLLECTION;
     }
     state->finalizer.boundary = boundary == PP_NOT_IN_COLLECTION ? 0 : boundary;

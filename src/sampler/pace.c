@@ -25,6 +25,11 @@ bool pp_pace_is_stall(int64_t lateness, int64_t period)
     return lateness > MAX(SHORTEST_STALL, 2 * period);
 }
 
+bool pp_pace_stalled_within(const struct pp_moment *moment, int64_t now, int64_t period)
+{
+    return pp_pace_is_stall(now - moment->until, period);
+}
+
 struct pp_moment pp_pace_moment(const struct pp_pace *pace, int64_t start, int64_t period)
 {
     struct pp_moment moment = {.from = start, .until = start + pace->stride * period};

@@ -29,3 +29,6 @@ void pp_pace_review(struct pp_pace *pace, int64_t cpu, int64_t elapsed, int64_t 
 
 /* Whether a wake-up was so late that the time in between counts as unreadable. */
 bool pp_pace_is_stall(int64_t lateness, int64_t period);
+
+/* Whether such a stall has come in the middle of that look. */
+bool pp_pace_stalled_within(const struct pp_moment *moment, int64_t now, int64_t period);

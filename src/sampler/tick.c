@@ -192,7 +192,7 @@ static void watch_for_crowds(struct pp_target *target, int64_t now)
 static int64_t read_process_clock(const struct pp_target *target, const struct pp_moment *moment)
 {
     int64_t cpu = pp_clock(target->cpu_clock);
-    bool stalled = pp_pace_is_stall(pp_now() - moment->until, target->context->ledger.period);
+    bool stalled = pp_pace_stalled_within(moment, pp_now(), target->context->ledger.period);
     return stalled && !pp_process_is_same_program(target->process) ? -1 : cpu;
 }
 

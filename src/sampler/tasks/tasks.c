@@ -164,7 +164,7 @@ static int64_t time_of_look(const struct pp_tasks *tasks, const struct pp_moment
                             int64_t now)
 {
     int64_t period = tasks->target->context->ledger.period;
-    return pp_pace_is_stall(now - moment->until, period) ? moment->until : now;
+    return pp_pace_stalled_within(moment, now, period) ? moment->until : now;
 }
 
 static void run_lane(struct pp_tasks *tasks, struct pp_task_lane *lane,
